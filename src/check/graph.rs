@@ -1,0 +1,214 @@
+//! Links that lead nowhere, or in a circle.
+
+use foldhash::{HashMap, HashSet};
+use serde_json::{Value, json};
+
+use super::header::{BAD_HEADER, WRONG_VERSION};
+use super::pass::Pass;
+use super::{Rule, Severity};
+use crate::json::text;
+use crate::read::row::{Flags, Key, Kind, Row, RowId, Target};
+use crate::words::gist;
+
+pub(super) static DANGLING_PARENT: Rule = Rule {
+    code: "session_corrupt::dangling_parent",
+    severity: Severity::Error,
+    summary: "an entry's parent is not in the file",
+    symptom: "Pi silently forgets everything before the entry.",
+    cause: "A line that was deleted or never written, or a running Pi that went on from an entry a repair had removed.",
+    repair: "A `custom` entry with the missing id is put in, so that every reference holds. Its parent is a guess: \
+             the entry before it in the file.",
+};
+
+pub(super) static CYCLE: Rule = Rule {
+    code: "session_corrupt::cycle",
+    severity: Severity::Error,
+    summary: "an entry is its own ancestor",
+    symptom: "Pi follows the parents until it runs out of memory.",
+    cause: "A `parentId` that was edited, or ids that collided.",
+    repair: "The cycle is broken at its earliest line, which is put under the entry before it, as a guess.",
+};
+
+pub(super) static LOST_BOUNDARY: Rule = Rule {
+    code: "session_corrupt::lost_boundary",
+    severity: Severity::Error,
+    summary: "a compaction's first kept entry is not on its path",
+    symptom: "Pi silently keeps nothing: the model gets the summary and none of the recent messages.",
+    cause: "Entries that were removed or given new ids, or a fork that left the entry behind.",
+    repair: "The compaction keeps from the last prompt before it, as a guess.",
+};
+
+/// For a dialect whose graph pisess does not rewrite.
+pub(super) fn report_only(pass: &mut Pass) {
+    let session = pass.session;
+    let cut_off = session.entries().filter(|&row| session.is_cut_off(row));
+    for row in cut_off.filter(|_| !session.table().rows.iter().any(|row| row.kind == Kind::Unparsed)) {
+        pass.report(
+            &DANGLING_PARENT,
+            row,
+            &["parentId"],
+            format!("the parent of {} is not above it in the file", pass.id(row)),
+        );
+    }
+    if session.header_row.is_none() {
+        pass.report_line(&BAD_HEADER, 1, "the file has no header");
+    }
+}
+
+pub(super) fn cycles(pass: &mut Pass) {
+    let session = pass.session;
+    for &row in &session.tree.cycles {
+        let parent = session.entry_before(row).filter(|&before| !session.is_on_path(row, before));
+        pass.patch.set_parent(row, parent);
+        let fix = parent.map_or("make it a root".to_owned(), |parent| format!("put it under {}", pass.id(parent)));
+        pass.report(&CYCLE, row, &["parentId"], format!("entry {} is its own ancestor", pass.id(row)))
+            .fix(fix)
+            .guess_if(true);
+    }
+}
+
+/// An entry that is referred to and is not in the file.
+struct Gap {
+    id: String,
+    /// The row that its stand-in goes before.
+    place: RowId,
+    /// Its fragment's place among the losses.
+    fragment: Option<usize>,
+}
+
+pub(super) fn dangling(pass: &mut Pass) {
+    let session = pass.session;
+    if session.is_linear()
+        || (session.tree.links.dangling.is_empty() && pass.memory.losses.is_empty() && !session.dialect.is_strict)
+    {
+        return;
+    }
+    let mut previous: Option<(RowId, String)> = None;
+    let gaps = find_gaps(pass);
+    for gap in &gaps {
+        let (line, fields) = match gap.fragment.map(|at| &pass.memory.losses[at]) {
+            Some(loss) => (loss.line, loss.fields.clone()),
+            None => (session.line(gap.place), Value::Null),
+        };
+        let before = session.entry_before(gap.place);
+        let guess = previous
+            .take()
+            .filter(|(place, _)| *place == gap.place)
+            .map(|(_, id)| id)
+            .or(before.map(|row| session.id(row)));
+        let known = fields.get("parentId").filter(|parent| parent.is_null() || parent.is_string());
+        let parent = known.cloned().unwrap_or(guess.into());
+        let timestamp =
+            fields.get("timestamp").cloned().unwrap_or_else(|| pass.patch.time_of(before.or(Some(gap.place))));
+        let stand_in = json!({ "type": "custom", "customType": "pisess.lost", "data": {}, "id": gap.id, "parentId": parent, "timestamp": timestamp });
+        pass.patch.insert_line_before(gap.place, crate::json::to_string(&stand_in).into_bytes(), line);
+
+        let was_seen = gap.fragment.is_some()
+            || pass.memory.lost_within(before.map_or(0, |row| session.line(row))..=line)
+            || (before.is_none() && pass.memory.log.has(&BAD_HEADER));
+        let id = gist(&gap.id, 40);
+        let fix = format!(
+            "stand in for {id}{}",
+            parent.as_str().map_or(" as the root".to_owned(), |parent| format!(" under {}", gist(parent, 40)))
+        );
+        let message = if was_seen {
+            format!("later entries hang from the lost entry {id}")
+        } else {
+            format!("the parent {id} is not in the file")
+        };
+        let finding = pass.report(&DANGLING_PARENT, gap.place, &["parentId"], message);
+        finding.fix(fix).guess_if(known.is_none()).consequence_if(was_seen).line = line;
+        pass.memory.stand_ins.push(gap.id.clone());
+        previous = Some((gap.place, gap.id.clone()));
+    }
+    for &row in session.tree.links.dangling.iter().filter(|&&row| session.row(row).parent == Key::MISSING) {
+        let before = session.entry_before(row);
+        pass.patch.set_parent(row, before);
+        let was_seen = pass.memory.lost_within(before.map_or(0, |row| session.line(row))..=session.line(row));
+        let finding =
+            pass.report(&DANGLING_PARENT, row, &["parentId", "id"], format!("entry {} names no parent", pass.id(row)));
+        finding.fix("put it under the entry before it").guess_if(true).consequence_if(was_seen);
+    }
+}
+
+/// In the order in which their stand-ins go into the file.
+fn find_gaps(pass: &Pass) -> Vec<Gap> {
+    let (session, losses) = (pass.session, &pass.memory.losses);
+    let table = session.table();
+    let fragments: HashMap<&str, usize> =
+        losses.iter().enumerate().filter_map(|(at, loss)| Some((loss.fields["id"].as_str()?, at))).collect();
+    let parents = session.tree.links.dangling.iter().map(|&row| (table[row].parent, row));
+    let targets = table.entries().filter_map(|(at, row)| match table.target_of(row) {
+        Target::Id(key) if row.kind == Kind::LeafMove && session.dialect.is_strict => Some((key, at)),
+        Target::Id(key) if key.is_id() && fragments.contains_key(table.id(key).as_str()) => Some((key, at)),
+        _ => None,
+    });
+    let mut wanted: Vec<(String, RowId)> =
+        parents.chain(targets).filter(|(key, _)| key.is_id()).map(|(key, row)| (table.id(key), row)).collect();
+    wanted.sort_by_key(|&(_, row)| std::cmp::Reverse(row));
+    let (mut gaps, mut seen) = (Vec::new(), HashSet::default());
+    while let Some((id, referrer)) = wanted.pop() {
+        if session.find(&id).is_some() || !seen.insert(id.clone()) {
+            continue;
+        }
+        let fragment = fragments.get(id.as_str()).copied();
+        let after_fragment =
+            fragment.map(|at| RowId::new(table.rows.partition_point(|row| row.line < losses[at].line)));
+        let place = after_fragment
+            .filter(|&place| Some(place) > session.header_row)
+            .map_or(referrer, |place| place.min(referrer));
+        let parent = fragment.map_or("", |at| text(&losses[at].fields["parentId"]));
+        wanted.extend((!parent.is_empty()).then(|| (parent.to_owned(), place)));
+        gaps.push(Gap { id, place, fragment });
+    }
+    // A gap that only a fragment names was found after that fragment's, and goes before it.
+    gaps.reverse();
+    gaps.sort_by_key(|gap| (gap.place, gap.fragment));
+    gaps
+}
+
+pub(super) fn boundaries(pass: &mut Pass) {
+    let session = pass.session;
+    let is_lost = |&(at, row): &(RowId, &Row)| {
+        let is_unset = || matches!(session.table().target_of(row), Target::Id(key) if !key.is_id());
+        let needs_none = || row.has(Flags::HAS_TAIL) || (session.dialect.boundary_is_optional && is_unset());
+        row.kind == Kind::Compaction
+            && !needs_none()
+            && !session.target(at).is_some_and(|kept| session.is_on_path(kept, at))
+    };
+    let lost: Vec<RowId> =
+        session.table().iter().filter(|_| !session.is_linear()).filter(is_lost).map(|(at, _)| at).collect();
+    if lost.is_empty() {
+        return;
+    }
+    let loaded: Vec<RowId> = session.table().iter().filter(|(_, row)| row.is_loaded()).map(|(at, _)| at).collect();
+    let stand_ins: HashSet<RowId> = pass.memory.stand_ins.iter().filter_map(|id| session.find(id)).collect();
+    let above = session.inherit((None, None), |&(prompt, gap), row| match session.kind(row) {
+        Kind::User => (Some(row), gap),
+        _ if stand_ins.contains(&row) => (prompt, Some(row)),
+        kind => (prompt, gap.filter(|_| kind != Kind::Compaction)),
+    });
+    for compaction in lost {
+        let (prompt, gap) = session.parent(compaction).map_or((None, None), |parent| above[parent.index()]);
+        // A boundary that is nowhere in the file most likely went with the lines that were lost.
+        let gap = gap.filter(|_| session.target(compaction).is_none());
+        let by_position = match session.table().target_of(session.row(compaction)) {
+            Target::Position(position) => {
+                loaded.get(position as usize).copied().filter(|&kept| session.is_on_path(kept, compaction))
+            }
+            Target::Id(_) => None,
+        };
+        let kept = by_position.or(gap).or(prompt).unwrap_or(compaction);
+        pass.patch.set_boundary(compaction, kept);
+        let follows = gap.is_some() || (by_position.is_some() && pass.memory.log.has(&WRONG_VERSION));
+        let fix = if kept == compaction {
+            "keep nothing".to_owned()
+        } else {
+            format!("keep from {} on line {}", pass.id(kept), session.line(kept))
+        };
+        let keys = ["firstKeptEntryId", "retainFromId", "firstKeptEntryIndex"];
+        let finding =
+            pass.report(&LOST_BOUNDARY, compaction, &keys, "this compaction's first kept entry is not on its path");
+        finding.fix(fix).guess_if(by_position.is_none()).consequence_if(follows);
+    }
+}

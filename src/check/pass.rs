@@ -1,0 +1,119 @@
+//! What a rule is given to work with.
+
+use std::cell::OnceCell;
+use std::ops::RangeInclusive;
+
+use serde_json::Value;
+
+use super::report::{Excerpt, Finding, Log, Removed};
+use super::{Rule, Tip};
+use crate::read::row::{Kind, RowId};
+use crate::session::Session;
+use crate::session::limits::Recipient;
+use crate::session::patch::Patch;
+use crate::session::sent::History;
+
+/// Something that was in the file and could not be salvaged.
+pub(super) struct Loss {
+    pub line: u32,
+    /// Whichever of its top-level fields survive.
+    pub fields: Value,
+}
+
+/// What lasts from one pass to the next.
+#[derive(Default)]
+pub(super) struct Memory {
+    pub log: Log,
+    /// In line order.
+    pub losses: Vec<Loss>,
+    pub stand_ins: Vec<String>,
+    pub removed: Vec<Removed>,
+    /// Judge the history for this model, and not for the one that the session is on.
+    pub recipient: Option<Recipient>,
+    /// The error that the last reply failed with, once a fix has marked it as dealt with.
+    pub stored_error: Option<String>,
+    pub keep_partial: bool,
+}
+
+impl Memory {
+    pub fn lost_within(&self, lines: RangeInclusive<u32>) -> bool {
+        let first = self.losses.partition_point(|loss| loss.line < *lines.start());
+        self.losses.get(first).is_some_and(|loss| lines.contains(&loss.line))
+    }
+}
+
+/// Worked out at most once for each state of the session.
+#[derive(Default)]
+pub(super) struct Cache {
+    history: OnceCell<History>,
+    recipient: OnceCell<Recipient>,
+    pub last_fork: OnceCell<Option<RowId>>,
+    pub last_replies: OnceCell<Vec<Option<RowId>>>,
+}
+
+pub(super) struct Pass<'a> {
+    pub session: &'a Session,
+    pub patch: Patch<'a>,
+    pub memory: &'a mut Memory,
+    pub cache: &'a Cache,
+    /// This pass has run before, so whatever it finds now was uncovered by a fix.
+    pub is_rerun: bool,
+}
+
+impl<'a> Pass<'a> {
+    pub fn history(&self) -> &'a History {
+        self.cache.history.get_or_init(|| self.session.history(self.session.active_leaf()))
+    }
+
+    pub fn recipient(&self) -> &'a Recipient {
+        let own = || self.session.recipient(self.session.active_leaf());
+        self.cache.recipient.get_or_init(|| self.memory.recipient.clone().unwrap_or_else(own))
+    }
+
+    pub fn report_line(&mut self, rule: &'static Rule, line: u32, message: impl Into<String>) -> &mut Finding {
+        self.memory.log.add(Finding {
+            rule,
+            severity: rule.severity,
+            line,
+            message: message.into(),
+            fix: None,
+            guess: false,
+            candidates: Vec::new(),
+            excerpt: None,
+            is_consequence: self.is_rerun,
+        })
+    }
+
+    /// Reports a fault in `row`, pointing at the first of `keys` that its line has.
+    pub fn report(
+        &mut self,
+        rule: &'static Rule,
+        row: RowId,
+        keys: &[&str],
+        message: impl Into<String>,
+    ) -> &mut Finding {
+        let line = self.session.lines.bytes(row);
+        let place =
+            |key: &&str| memchr::memmem::find(line, format!("\"{key}\"").as_bytes()).map(|at| at..at + key.len() + 2);
+        let excerpt = Excerpt::of(line, keys.iter().find_map(place).unwrap_or(0..1));
+        let finding = self.report_line(rule, self.session.line(row), message);
+        finding.excerpt = Some(excerpt);
+        finding
+    }
+
+    pub fn tip(&self, row: RowId) -> Tip {
+        let session = self.session;
+        let prompt = session.ancestors(row).find(|&above| session.kind(above) == Kind::User);
+        Tip {
+            id: session.id(row),
+            active: Some(row) == session.active_leaf(),
+            prompt: prompt.map(|prompt| session.view(prompt).gist()).unwrap_or_default(),
+            time: session.view(row).time,
+        }
+    }
+
+    /// An id, cut to a length that suits a message.
+    pub fn id(&self, row: RowId) -> String {
+        crate::words::gist(&self.session.id(row), 40)
+    }
+}

@@ -1,0 +1,263 @@
+//! Runs the rules in order, applying each one's fixes in memory, until nothing more is found.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use super::pass::{Cache, Loss, Memory, Pass};
+use super::report::{Finding, Outlook, Removed, Report, Resume};
+use super::{Severity, advice, bytes, calls, crash, graph, header, ids, images, outgoing, pairs, tail, thinking};
+use crate::error::{Error, Result, refuse};
+use crate::read::dialect::Reach;
+use crate::read::row::{Flags, Kind, Row, RowId};
+use crate::session::Session;
+use crate::session::limits::Recipient;
+use crate::session::patch::Patch;
+
+type Check = fn(&mut Pass);
+
+const STRUCTURE: &[Check] = &[
+    header::rebuild,
+    header::version,
+    ids::repeated_lines,
+    ids::duplicates,
+    ids::missing,
+    graph::cycles,
+    graph::dangling,
+    graph::boundaries,
+];
+
+const CONTENT: &[Check] = &[
+    crash::shapes,
+    pairs::split_batch,
+    pairs::interrupted_batches,
+    calls::calls,
+    pairs::stray_results,
+    thinking::signatures,
+    thinking::stale,
+    images::images,
+];
+
+/// Far more than any mix of faults has needed; reaching it means that two fixes undo each other.
+const MOST_ROUNDS: usize = 100;
+
+/// Choices for a check or a repair.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// Judge what is sent from this entry; for a repair, make the session resume there.
+    pub leaf: Option<String>,
+    /// After a torn tail, keep the half-finished tool batch and close its waiting calls.
+    pub keep_partial: bool,
+}
+
+/// A repair that has been worked out in memory. [`crate::edit`] writes it.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Repair {
+    /// Every fix, in line order; at most 1,000 of each rule.
+    pub fixes: Vec<Finding>,
+    /// How many more fixes each rule made.
+    pub omitted: BTreeMap<&'static str, usize>,
+    /// The whole entries that go.
+    pub removed: Vec<Removed>,
+    /// The entry that the session is made to resume from.
+    pub new_leaf: Option<String>,
+    /// The errors that cannot be fixed.
+    pub remaining: Vec<Finding>,
+    /// Advice about the session as it will be.
+    pub advice: Vec<Finding>,
+    /// The context before and after.
+    pub resume: Resume,
+    /// The session as it will be; `None` if nothing is to change.
+    #[serde(skip)]
+    pub repaired: Option<Session>,
+}
+
+/// Checks a session against every rule.
+pub fn validate(session: &Session, options: &Options) -> Result<Report> {
+    let run = Run::complete(session, options)?;
+    let (findings, omitted) = run.memory.log.listing(false, |_| true);
+    let mut report = Report { dialect: run.session.dialect(), findings, omitted, resume: None };
+    report.resume = report.has_errors().then(|| run.resume(session));
+    Ok(report)
+}
+
+/// Works out how to fix every error in a session. Nothing is written.
+pub fn plan_repair(session: &Session, options: &Options) -> Result<Repair> {
+    if options.leaf.is_some() && session.dialect.reach < Reach::Structure {
+        refuse!("pisess does not move the leaf of a {} file; use `pisess fork --at`", session.dialect());
+    }
+    let mut run = Run::complete(session, options)?;
+    let log = &run.memory.log;
+    let (fixes, omitted) = log.listing(true, |finding| finding.fix.is_some());
+    let remaining = log.listing(false, |finding| finding.severity == Severity::Error && finding.fix.is_none()).0;
+    let advice = log.listing(false, |finding| finding.severity == Severity::Warning).0;
+    let (resume, new_leaf) = (run.resume(session), run.new_leaf.take());
+    let repaired = (!fixes.is_empty() || new_leaf.is_some()).then(|| run.session.into_owned());
+    Ok(Repair { fixes, omitted, removed: run.memory.removed, new_leaf, remaining, advice, resume, repaired })
+}
+
+/// The session with its bytes and its graph mended, as far as its dialect allows.
+pub(crate) fn mend_structure(session: &Session) -> Result<(Cow<'_, Session>, Vec<Finding>)> {
+    let mut run = Run::new(session, Memory::default());
+    if !run.salvage()? {
+        refuse!("{} holds no session entry", session.path().display());
+    }
+    run.until_stable(STRUCTURE)?;
+    Ok((run.session, run.memory.log.listing(true, |finding| finding.fix.is_some()).0))
+}
+
+/// A version 3 session with the fixes that `recipient` needs to accept the history at `leaf`.
+pub(crate) fn mend_for(session: &Session, leaf: RowId, recipient: Recipient) -> Result<Session> {
+    let mut run = Run::new(session, Memory { recipient: Some(recipient), ..Memory::default() });
+    run.resume_from(leaf)?;
+    run.until_stable(CONTENT)?;
+    Ok(run.session.into_owned())
+}
+
+struct Run<'s> {
+    session: Cow<'s, Session>,
+    memory: Memory,
+    cache: Cache,
+    new_leaf: Option<String>,
+}
+
+impl<'s> Run<'s> {
+    fn new(session: &'s Session, memory: Memory) -> Self {
+        Run { session: Cow::Borrowed(session), memory, cache: Cache::default(), new_leaf: None }
+    }
+
+    fn complete(original: &'s Session, options: &Options) -> Result<Self> {
+        let mut run = Run::new(original, Memory { keep_partial: options.keep_partial, ..Memory::default() });
+        if run.salvage()? {
+            run.until_stable(STRUCTURE)?;
+            match &options.leaf {
+                Some(reference) => run.resume_from(run.find_again(original, reference)?)?,
+                None => drop(run.pass(tail::back_to_save_point, false)?),
+            }
+            if run.session.dialect.reach == Reach::Everything {
+                run.until_stable(CONTENT)?;
+                run.pass(outgoing::quote_stored_error, false)?;
+            }
+            run.pass(advice::advise, false)?;
+        }
+        original.lines.source.verify()?;
+        Ok(run)
+    }
+
+    /// Returns whether the pass changed the session.
+    fn pass(&mut self, check: Check, is_rerun: bool) -> Result<bool> {
+        let session = &*self.session;
+        let mut pass =
+            Pass { session, patch: Patch::new(session), memory: &mut self.memory, cache: &self.cache, is_rerun };
+        check(&mut pass);
+        pass.memory.log.settle();
+        if pass.patch.is_empty() {
+            return Ok(false);
+        }
+        let patched = pass.patch.apply()?;
+        (self.session, self.cache) = (Cow::Owned(patched), Cache::default());
+        Ok(true)
+    }
+
+    /// Returns whether there is a session to go on with.
+    fn salvage(&mut self) -> Result<bool> {
+        self.pass(header::encoding, false)?;
+        let salvaged = self
+            .pass(if self.session.dialect.translate.is_some() { tail::foreign_lines } else { bytes::salvage }, false);
+        let is_session = match salvaged {
+            Err(Error::NotASession { .. }) => false,
+            Err(error) => return Err(error),
+            Ok(_) => self.session.header_row.is_some() || self.session.entries().next().is_some(),
+        };
+        if !is_session {
+            self.memory = Memory::default();
+            self.pass(bytes::nothing_to_save, false)?;
+        }
+        Ok(is_session)
+    }
+
+    fn until_stable(&mut self, checks: &[Check]) -> Result<()> {
+        if self.session.dialect.reach < Reach::Structure {
+            return self.pass(graph::report_only, false).map(drop);
+        }
+        // Each check must find nothing in the session as the last change left it.
+        let mut quiet = 0;
+        for (turn, &check) in checks.iter().cycle().enumerate().take(MOST_ROUNDS * checks.len()) {
+            quiet = if self.pass(check, turn >= checks.len())? { 0 } else { quiet + 1 };
+            if quiet == checks.len() {
+                return Ok(());
+            }
+        }
+        refuse!("the fixes for {} do not settle, so none is made; please report this", self.session.path().display())
+    }
+
+    /// A reference means what it meant in the file as the user sees it, or else in the mended one.
+    fn find_again(&self, original: &Session, reference: &str) -> Result<RowId> {
+        let mended = &*self.session;
+        let Ok(row) = original.resolve(reference) else { return mended.resolve(reference) };
+        let same_line = mended.entries().rfind(|&at| mended.line(at) == original.line(row));
+        same_line.map_or_else(|| mended.resolve(&original.id(row)), Ok)
+    }
+
+    fn resume_from(&mut self, mut row: RowId) -> Result<()> {
+        let active = self.session.active_leaf();
+        let is_marked = active
+            .is_some_and(|leaf| self.session.has(leaf, Flags::RESUME_MARK) && self.session.parent(leaf) == Some(row));
+        if active == Some(row) || is_marked || self.session.dialect.reach < Reach::Structure {
+            return Ok(());
+        }
+        let id = self.session.id(row);
+        if self.session.is_linear() {
+            self.pass(|pass| pass.patch.spell_out_ids(), false)?;
+            row = self.session.find(&id).unwrap_or(row);
+        }
+        let mut patch = Patch::new(&self.session);
+        patch.resume_from(row);
+        (self.session, self.cache, self.new_leaf) = (Cow::Owned(patch.apply()?), Cache::default(), Some(id));
+        Ok(())
+    }
+
+    fn resume(&self, original: &Session) -> Resume {
+        let (mended, log) = (&*self.session, &self.memory.log);
+        let found = |class: &str| {
+            log.findings.iter().any(|f| f.rule.class() == class && f.severity == Severity::Error && !f.is_consequence)
+        };
+        let root = original.active_leaf().and_then(|leaf| original.ancestors(leaf).last());
+        let is_unreadable = |row: &Row| row.kind.is_damage() && !original.dialect.needs_final_newline;
+        let outlook = if log.has(&bytes::NO_ENTRIES)
+            || !header::is_accepted(original)
+            || (original.dialect.is_strict && original.table().rows.iter().any(is_unreadable))
+        {
+            Outlook::Refuses
+        } else if root.is_some_and(|root| original.tree.cycles.contains(&root)) {
+            Outlook::Hangs
+        } else if found("pi_crash") {
+            Outlook::Exits
+        } else if found("provider_reject") {
+            Outlook::Rejected
+        } else {
+            Outlook::Resumes
+        };
+        let (messages, after_repair) =
+            (original.items(original.active_leaf()).len(), mended.items(mended.active_leaf()).len());
+        let undamaged = messages.max(after_repair + self.memory.removed.len()) + self.lost_from_context();
+        Resume { owner: mended.dialect.owner, outlook, messages, after_repair, undamaged }
+    }
+
+    /// How many entries of the context are gone for good.
+    fn lost_from_context(&self) -> usize {
+        let mended = &*self.session;
+        let rows = mended.active_leaf().map(|leaf| mended.context_rows(leaf)).unwrap_or_default();
+        let stand_ins: foldhash::HashSet<RowId> =
+            self.memory.stand_ins.iter().filter_map(|id| mended.find(id)).collect();
+        let lines = rows.iter().filter(|&&row| mended.kind(row) != Kind::Compaction).map(|&row| mended.line(row));
+        // In version 1 nothing stands in for a lost line; in any version, nothing does for the last.
+        let counts_from =
+            if mended.is_linear() { lines.min() } else { lines.max().map(|last| last + 1) }.unwrap_or_default();
+        let is_lost_message = |loss: &&Loss| loss.line >= counts_from && loss.fields["type"] == "message";
+        rows.iter().filter(|row| stand_ins.contains(row)).count()
+            + self.memory.losses.iter().filter(is_lost_message).count()
+    }
+}

@@ -1,0 +1,99 @@
+//! The command line: one file per command, and `render` for what they share.
+
+mod app;
+mod context;
+mod explain;
+mod inspect;
+mod render;
+mod repair;
+mod show;
+mod tree;
+mod validate;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use app::{App, Failure, Outcome};
+
+/// Check, repair, compare and replay the session files of the Pi coding agent
+#[derive(Parser)]
+#[command(name = "pisess", version, max_term_width = 100, after_help = AFTER_HELP)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// The folder that holds the sessions [default: the one that Pi uses here]
+    #[arg(long, global = true, value_name = "FOLDER", help_heading = "Global options")]
+    session_dir: Option<PathBuf>,
+    /// An agent.config file to use in place of the one in this folder
+    #[arg(long, global = true, value_name = "FILE", help_heading = "Global options")]
+    config: Option<PathBuf>,
+}
+
+const AFTER_HELP: &str = "\
+SESSION is a path, - for standard input, or the start of a session's id.
+REF is an entry's id or the start of it, a label, @ for the active leaf or :N for line N; add ~N to go N parents up.
+Exit status: 0 fine, 1 errors or differences found, 2 could not run.
+
+Examples:
+  pisess validate                  check every session
+  pisess repair crashed.jsonl      fix one, keeping a backup";
+
+#[derive(Subcommand)]
+enum Command {
+    Validate(validate::Args),
+    Explain(explain::Args),
+    Repair(repair::Args),
+    Inspect(inspect::Args),
+    Tree(tree::Args),
+    Show(show::Args),
+    Context(context::Args),
+}
+
+impl Command {
+    fn run(self, app: &mut App) -> Outcome {
+        match self {
+            Command::Validate(args) => validate::run(app, args),
+            Command::Explain(args) => explain::run(app, args),
+            Command::Repair(args) => repair::run(app, args),
+            Command::Inspect(args) => inspect::run(app, args),
+            Command::Tree(args) => tree::run(app, args),
+            Command::Show(args) => show::run(app, args),
+            Command::Context(args) => context::run(app, args),
+        }
+    }
+}
+
+pub fn main() -> ExitCode {
+    let cli = Cli::parse();
+    take_over_signals();
+    let mut app = App::new(cli.session_dir, cli.config);
+    let outcome = cli.command.run(&mut app).and_then(|()| app.finish());
+    match outcome {
+        Ok(()) => {}
+        // The verdict is set before anything is printed, so a closed pipe cannot change it.
+        Err(Failure::Output(error)) if error.kind() == std::io::ErrorKind::BrokenPipe => {}
+        Err(failure) => {
+            drop(app.finish());
+            render::complain(&failure.to_string());
+            app.status = 2;
+        }
+    }
+    ExitCode::from(app.status)
+}
+
+fn take_over_signals() {
+    pisess::survive_truncation();
+    drop(ctrlc::set_handler(|| {
+        pisess::edit::abandon_writes();
+        render::note("\ninterrupted; no file is half-written");
+        std::process::exit(130);
+    }));
+    // With a handler, passing a limit on file size is an error like a full disk.
+    #[cfg(unix)]
+    drop(signal_hook::flag::register(
+        signal_hook::consts::SIGXFSZ,
+        std::sync::Arc::new(std::sync::atomic::AtomicBool::new(false)),
+    ));
+}

@@ -1,0 +1,227 @@
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use pisess::check::{self, Repair};
+use pisess::words::count;
+use pisess::{Session, edit};
+use serde_json::{Value, json};
+
+use super::app::{App, Format, Outcome, formats, refuse};
+use super::render::{self, BOLD, DIM, GREEN, RED, YELLOW, fit, hang, health, pad, paint, quoted};
+
+/// Fix every error in place, keeping the original beside the file
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  pisess repair crashed.jsonl --dry-run
+  pisess repair crashed.jsonl
+  pisess repair stuck.jsonl --leaf @~4
+  pisess repair crashed.jsonl --undo")]
+pub struct Args {
+    /// Files, folders or session ids
+    #[arg(value_name = "PATH", required = true)]
+    paths: Vec<PathBuf>,
+    /// Print the report, and write nothing
+    #[arg(long, short = 'n')]
+    dry_run: bool,
+    /// Write the result to a new file, and leave the session as it is
+    #[arg(long, short, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// After a torn tail, keep the half-finished tool batch and close its waiting calls
+    #[arg(long)]
+    keep_partial: bool,
+    /// Make the session resume from this entry
+    #[arg(long, value_name = "REF")]
+    leaf: Option<String>,
+    /// Put back the newest backup, byte for byte
+    #[arg(long, conflicts_with_all = ["output", "keep_partial", "leaf"])]
+    undo: bool,
+    /// How to print the report
+    #[arg(long, default_value = "human", value_parser = formats(&[]))]
+    format: Format,
+}
+
+/// Where a changed session went.
+#[derive(Default)]
+pub struct Saved {
+    pub backup: Option<PathBuf>,
+    pub output: Option<PathBuf>,
+}
+
+impl Saved {
+    /// Writes `changed` over `original`, or whichever is current to `output`.
+    pub fn write(original: &Session, changed: Option<&Session>, output: Option<&Path>) -> pisess::Result<Saved> {
+        let is_itself = |output: &Path| {
+            output.canonicalize().is_ok_and(|output| original.path().canonicalize().is_ok_and(|own| own == output))
+        };
+        Ok(match (output.filter(|output| !is_itself(output)), changed) {
+            (Some(output), _) => {
+                edit::write_new(changed.unwrap_or(original), output)?;
+                Saved { output: Some(output.to_owned()), backup: None }
+            }
+            (None, Some(changed)) => Saved { backup: Some(edit::replace(changed)?.backup), output: None },
+            (None, None) => Saved::default(),
+        })
+    }
+
+    /// Adds `path`, `backup` and `output` to a file's JSON.
+    pub fn describe(&self, path: &Path, mut file: Value) -> Value {
+        for (key, path) in
+            [("path", Some(path)), ("backup", self.backup.as_deref()), ("output", self.output.as_deref())]
+        {
+            file[key] = path.map(Path::to_string_lossy).into();
+        }
+        file
+    }
+}
+
+struct Done {
+    repair: Repair,
+    has_changes: bool,
+    saved: Saved,
+}
+
+pub fn run(app: &mut App, args: Args) -> Outcome {
+    let files = app.find(&args.paths)?;
+    let is_one_file = matches!(&files[..], [file] if file.is_named);
+    if (args.output.is_some() || args.leaf.is_some()) && !is_one_file {
+        return refuse("-o and --leaf take one session, not a folder or several");
+    }
+    if args.undo {
+        return undo(app, files, &args);
+    }
+    let options = check::Options { leaf: args.leaf.clone(), keep_partial: args.keep_partial };
+    let visited = app.visit(files, |file, reading| {
+        let session = file.open(reading)?;
+        let mut repair = check::plan_repair(&session, &options)?;
+        let repaired = repair.repaired.take();
+        let can_write = !args.dry_run && (repaired.is_some() || repair.remaining.is_empty());
+        let saved = if can_write {
+            Saved::write(&session, repaired.as_ref(), args.output.as_deref())?
+        } else {
+            Saved::default()
+        };
+        Ok(Done { repair, has_changes: repaired.is_some(), saved })
+    });
+    app.fail_if(visited.done.iter().any(|(_, done)| !done.repair.remaining.is_empty()));
+    if args.format == Format::Json {
+        let describe = |(path, done): &(PathBuf, Done)| {
+            let mut file = done.saved.describe(path, json!(done.repair));
+            file["changed"] = done.has_changes.into();
+            file
+        };
+        let files: Value = visited.done.iter().map(describe).collect();
+        return app.json(json!({ "dryRun": args.dry_run, "files": files, "skipped": visited.skipped, "unreadable": visited.unreadable }));
+    }
+    for (path, done) in
+        visited.done.iter().filter(|(_, done)| is_one_file || done.has_changes || !done.repair.remaining.is_empty())
+    {
+        report(app, path, done)?;
+    }
+    let changed = visited.done.iter().filter(|(_, done)| done.has_changes).count();
+    if !is_one_file {
+        let failed = visited.unreadable.len()
+            + visited.done.iter().filter(|(_, done)| !done.repair.remaining.is_empty()).count();
+        let sound =
+            visited.done.iter().filter(|(_, done)| !done.has_changes && done.repair.remaining.is_empty()).count();
+        let verb = if args.dry_run { "Would repair" } else { "Repaired" };
+        writeln!(
+            app.out,
+            "{verb} {}; {sound} had no error; {failed} could not be repaired.",
+            count(changed, "session")
+        )?;
+    }
+    if args.dry_run {
+        writeln!(app.out, "This was a dry run: nothing was written.")?;
+    } else if visited.done.iter().any(|(_, done)| done.saved.backup.is_some()) {
+        writeln!(app.out, "{}", hang("", RESTART))?;
+    }
+    Ok(())
+}
+
+pub const RESTART: &str = "If Pi has the session open, restart it: it goes on from its own copy in memory.";
+
+fn report(app: &mut App, path: &Path, Done { repair, has_changes, saved }: &Done) -> Outcome {
+    let out = &mut app.out;
+    writeln!(out, "{}", paint(BOLD, render::path(path)))?;
+    let at_line = |line: u32| paint(DIM, pad(&format!("  line {line}"), 14));
+    let (fixes, more) = health::shortlist(&repair.fixes, &repair.omitted);
+    for fix in fixes {
+        let text = format!(
+            "{}: {}{}",
+            fix.message,
+            fix.fix.as_deref().unwrap_or_default(),
+            if fix.guess { " (a guess)" } else { "" }
+        );
+        writeln!(out, "{}", hang(&at_line(fix.line), &render::line(&text)))?;
+    }
+    for (code, more) in more {
+        writeln!(out, "  … and {} for {code}", count(more, "more fix"))?;
+    }
+    for entry in &repair.removed {
+        writeln!(
+            out,
+            "{}{}",
+            at_line(entry.line),
+            fit(&format!("removed {}  {}", entry.id, entry.headline), render::width() - 14)
+        )?;
+    }
+    if let Some(leaf) = &repair.new_leaf {
+        writeln!(out, "  Resume from {}; every other branch stays in the file.", fit(leaf, 40))?;
+    }
+    for finding in health::shortlist(&repair.remaining, &Default::default()).0 {
+        writeln!(
+            out,
+            "{}{} {}",
+            at_line(finding.line),
+            paint(RED, "cannot be repaired:"),
+            render::line(&finding.message)
+        )?;
+    }
+    for finding in repair.advice.iter().filter(|finding| !finding.candidates.is_empty()) {
+        let tips = health::candidates(finding, render::width() - 14).replace('\n', &format!("\n{:14}", ""));
+        writeln!(out, "{}{}{tips}", at_line(finding.line), paint(YELLOW, render::line(&finding.message)))?;
+        writeln!(out, "{:14}To choose: {}", "", health::next_step(path, finding))?;
+    }
+    if repair.remaining.is_empty() {
+        writeln!(
+            out,
+            "  {}.",
+            paint(GREEN, if *has_changes { repair.resume.gain() } else { "Nothing to repair".to_owned() })
+        )?;
+    }
+    if let Some(backup) = &saved.backup {
+        writeln!(
+            out,
+            "  The original is {}\n  To go back: pisess repair --undo {}",
+            render::path(backup),
+            quoted(path)
+        )?;
+    }
+    Ok(saved.output.iter().try_for_each(|output| writeln!(out, "  Wrote {}", render::path(output)))?)
+}
+
+fn undo(app: &mut App, files: Vec<pisess::store::Found>, args: &Args) -> Outcome {
+    let files: Vec<_> =
+        files.into_iter().filter(|file| file.is_named || edit::undo(&file.path, true).is_ok()).collect();
+    if files.is_empty() {
+        return refuse("no session there has a backup to go back to");
+    }
+    let visited = app.visit(files, |file, _| edit::undo(&file.path, args.dry_run));
+    if args.format == Format::Json {
+        let files: Value =
+            visited.done.iter().map(|(path, undone)| Saved::default().describe(path, json!(undone))).collect();
+        return app.json(json!({ "dryRun": args.dry_run, "files": files, "unreadable": visited.unreadable }));
+    }
+    for (path, undone) in &visited.done {
+        let (restore, is) = if args.dry_run { ("Would restore", "would be") } else { ("Restored", "is") };
+        writeln!(app.out, "{restore} {} from {}", render::path(path), render::path(&undone.restored))?;
+        if let Some(saved) = &undone.saved {
+            writeln!(
+                app.out,
+                "It had changed since that backup; the later version {is} kept as {}",
+                render::path(saved)
+            )?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,95 @@
+use std::collections::{BTreeMap, HashSet};
+use std::io::Write;
+use std::path::PathBuf;
+
+use pisess::{Kind, RowId, Session, json};
+
+use super::app::{App, Format, Outcome, formats};
+use super::render::{self, BOLD, fit, markdown, paint, transcript};
+
+/// Print the path to a leaf as a transcript
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  pisess show session.jsonl | less
+  pisess show session.jsonl --at 4f2a --full --format markdown > chat.md")]
+pub struct Args {
+    /// The session [default: the one that `pi --continue` would open]
+    session: Option<PathBuf>,
+    /// End at this entry [default: the active leaf]
+    #[arg(long, value_name = "REF")]
+    at: Option<String>,
+    /// Do not shorten long output
+    #[arg(long)]
+    full: bool,
+    /// How to print it
+    #[arg(long, default_value = "human", value_parser = formats(&[Format::Markdown]))]
+    format: Format,
+}
+
+/// A path, and what there is to say about each entry on it.
+pub struct Transcript<'s> {
+    pub session: &'s Session,
+    pub path: Vec<RowId>,
+    labels: BTreeMap<RowId, String>,
+    in_context: HashSet<RowId>,
+}
+
+impl<'s> Transcript<'s> {
+    fn new(session: &'s Session, leaf: Option<RowId>) -> Self {
+        let path = leaf.map(|leaf| session.path_to(leaf)).unwrap_or_default();
+        let in_context = leaf.map(|leaf| session.context_rows(leaf)).unwrap_or_default().into_iter().collect();
+        Transcript { session, path, labels: session.labels(), in_context }
+    }
+
+    pub fn is_folded(&self, row: RowId) -> bool {
+        !self.in_context.contains(&row) && self.session.kind(row).is_spoken()
+    }
+
+    pub fn remark(&self, row: RowId) -> String {
+        let session = self.session;
+        let keeps =
+            (session.kind(row) == Kind::Compaction).then(|| session.target(row)).flatten().filter(|&kept| kept != row);
+        let remarks = [
+            session.is_cut_off(row).then(|| "what came before is cut off".to_owned()),
+            self.labels.get(&row).map(|label| format!("<{}>", fit(label, 30))),
+            keeps.map(|kept| format!("folds all before {}", fit(&session.id(kept), 36))),
+            self.is_folded(row).then(|| "folded".to_owned()),
+        ];
+        remarks.into_iter().flatten().collect::<Vec<_>>().join(" · ")
+    }
+
+    pub fn title(&self) -> String {
+        self.session.name().unwrap_or_else(|| format!("Session {}", self.session.header().id))
+    }
+}
+
+pub fn run(app: &mut App, args: Args) -> Outcome {
+    let session = app.open(args.session.as_deref(), false)?;
+    let shown = Transcript::new(&session, session.resolve_or_active(args.at.as_deref())?);
+    let out = &mut app.out;
+    match args.format {
+        Format::Json => {
+            let leaf = json::to_string(&shown.path.last().map(|&leaf| session.id(leaf)));
+            write!(out, r#"{{"schema":1,"leaf":{},"entries":["#, render::inert_json(&leaf))?;
+            transcript::stream(out, &shown.path, |&row| {
+                let view = json::to_string(&session.view(row));
+                let comma = if row == shown.path[0] { "" } else { "," };
+                format!(r#"{comma}{{"folded":{},{}"#, shown.is_folded(row), render::inert_json(&view[1..]))
+            })?;
+            writeln!(out, "]}}")?;
+        }
+        Format::Markdown => {
+            writeln!(out, "# {}\n", markdown::inline(&shown.title()))?;
+            transcript::stream(out, &shown.path, |&row| {
+                markdown::entry(&session.view(row), &shown.remark(row), args.full)
+            })?;
+        }
+        _ => {
+            writeln!(out, "{}", paint(BOLD, fit(&shown.title(), render::width())))?;
+            transcript::stream(out, &shown.path, |&row| {
+                transcript::entry(&session.view(row), &shown.remark(row), args.full)
+            })?;
+        }
+    }
+    Ok(())
+}

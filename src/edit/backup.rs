@@ -1,0 +1,118 @@
+//! Backups, and going back to one.
+//!
+//! A backup is `NAME.pisess-N-HASH.bak`. `N` counts up, and `HASH` is the XXH3 of the file that took
+//! its place, which is how an undo knows whether that file has changed since.
+
+use std::fs::{self, File, Metadata};
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+use xxhash_rust::xxh3::Xxh3;
+
+use super::writer::{Lock, Provisional, copy_attributes, create_private, is_unchanged, side_name, sync_folder};
+use crate::error::{During, Error, Result, refuse};
+
+/// What an undo did, or would do.
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Undone {
+    /// The backup that is now the session again.
+    #[serde(serialize_with = "crate::words::serialize_path")]
+    pub restored: PathBuf,
+    /// Where the session was saved first, if it had changed since the backup was made.
+    #[serde(serialize_with = "crate::words::serialize_optional_path")]
+    pub saved: Option<PathBuf>,
+}
+
+/// The numbered side files of `path` with this ending: number, hash and path, oldest first.
+fn side_files(path: &Path, ending: &str) -> io::Result<Vec<(u32, Option<u64>, PathBuf)>> {
+    let stem = side_name(path, "", ".pisess-");
+    let stem = stem.file_name().unwrap_or_default().as_encoded_bytes();
+    let mut found = Vec::new();
+    for file in path.parent().unwrap_or(path).read_dir()? {
+        let file = file?;
+        let name = file.file_name();
+        let middle =
+            name.as_encoded_bytes().strip_prefix(stem).and_then(|rest| str::from_utf8(rest).ok()?.strip_suffix(ending));
+        let (number, hash) = middle.map_or(("", ""), |middle| middle.split_once('-').unwrap_or((middle, "")));
+        found.extend(number.parse().ok().map(|number| (number, u64::from_str_radix(hash, 16).ok(), file.path())));
+    }
+    found.sort();
+    Ok(found)
+}
+
+fn next_number(path: &Path, ending: &str) -> io::Result<u32> {
+    Ok(side_files(path, ending)?.last().map_or(1, |(number, ..)| number.saturating_add(1)))
+}
+
+pub(super) fn create(path: &Path, like: &Metadata, replacement_hash: u64) -> io::Result<Provisional> {
+    // A run that was killed before its rename left a second name for this very file, not a backup.
+    for (.., stale) in side_files(path, ".bak")?.iter().filter(|(.., file)| is_second_name(file, like)) {
+        fs::remove_file(stale)?;
+    }
+    preserve(
+        path,
+        like,
+        side_name(path, "", &format!(".pisess-{}-{replacement_hash:016x}.bak", next_number(path, ".bak")?)),
+    )
+}
+
+fn is_second_name(file: &Path, of: &Metadata) -> bool {
+    cfg!(unix) && file.symlink_metadata().is_ok_and(|metadata| is_unchanged(of, &metadata))
+}
+
+/// A hard link where possible: it is instant, and an append that races with the rename lands in it.
+fn preserve(path: &Path, like: &Metadata, name: PathBuf) -> io::Result<Provisional> {
+    if let Ok((link, ())) = Provisional::create(name.clone(), |name| fs::hard_link(path, name)) {
+        return Ok(link);
+    }
+    // The copy gets its name only once it is whole, so that an undo never finds half of one.
+    let partial = side_name(path, ".", ".pisess-copy");
+    drop(fs::remove_file(&partial));
+    let (partial, mut file) = Provisional::create(partial, create_private)?;
+    io::copy(&mut File::open(path)?, &mut file)?;
+    copy_attributes(&file, like)?;
+    file.sync_all()?;
+    Ok(Provisional::create(name, |name| fs::rename(&partial.0, name))?.0)
+}
+
+/// Puts back the newest backup of a session, byte for byte. It never merges.
+pub fn undo(path: &Path, dry_run: bool) -> Result<Undone> {
+    let path = &fs::canonicalize(path).during("find", path)?;
+    let file = File::open(path).during("open", path)?;
+    let _lock = Lock::take(&file, path)?;
+    let metadata = file.metadata().during("read", path)?;
+    let backups = side_files(path, ".bak").during("look beside", path)?;
+    let Some((_, written, restored)) = backups.into_iter().rfind(|(.., backup)| !is_second_name(backup, &metadata))
+    else {
+        refuse!("{} has no backup to go back to", path.display());
+    };
+    let name =
+        side_name(path, "", &format!(".pisess-{}.undone", next_number(path, ".undone").during("look beside", path)?));
+    let has_changed = Some(hash_of(&file).during("read", path)?) != written;
+    if dry_run {
+        return Ok(Undone { restored, saved: has_changed.then_some(name) });
+    }
+    let saved = preserve(path, &metadata, name).during("back up", path)?;
+    if !fs::metadata(path).is_ok_and(|now| is_unchanged(&metadata, &now)) {
+        return Err(Error::Changed(path.clone()));
+    }
+    Provisional::commit(&[&saved], || fs::rename(&restored, path)).during("restore", path)?;
+    sync_folder(path);
+    let is_needed = has_changed || !file.metadata().is_ok_and(|now| now.len() == metadata.len());
+    if !is_needed {
+        fs::remove_file(&saved.0).during("remove", &saved.0)?;
+    }
+    Ok(Undone { restored, saved: is_needed.then(|| saved.0.clone()) })
+}
+
+fn hash_of(mut file: &File) -> io::Result<u64> {
+    let (mut hash, mut buffer) = (Xxh3::new(), vec![0; 1 << 18]);
+    loop {
+        match file.read(&mut buffer)? {
+            0 => return Ok(hash.digest()),
+            read => hash.update(&buffer[..read]),
+        }
+    }
+}

@@ -1,0 +1,64 @@
+//! The reasons for which an operation could not run.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+/// The result of anything in this crate that can fail.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why an operation could not run. Damage in a session is a finding, not an error.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The operating system refused.
+    #[error("cannot {action} {}: {cause}", path.display())]
+    Io {
+        /// What was tried, as a verb.
+        action: &'static str,
+        /// The file that it was tried on.
+        path: PathBuf,
+        /// What the system said.
+        cause: io::Error,
+    },
+    /// The input is past one of the limits in `docs/limits.md`.
+    #[error("{} is over a limit: {limit}", path.display())]
+    OverLimit {
+        /// The input.
+        path: PathBuf,
+        /// The limit that it is past.
+        limit: String,
+    },
+    /// The file is in good order, but is not a session that pisess reads.
+    #[error("{} is {what}", path.display())]
+    NotASession {
+        /// The file.
+        path: PathBuf,
+        /// What it is instead.
+        what: String,
+    },
+    /// Another program wrote to the file at the wrong moment. Nothing was changed.
+    #[error("{} changed while it was in use; close the program that writes it and try again", .0.display())]
+    Changed(PathBuf),
+    /// The request cannot be met. The text says why, and what to do instead.
+    #[error("{0}")]
+    Refused(String),
+}
+
+/// Adds the action and the path to an I/O error.
+pub(crate) trait During<T> {
+    fn during(self, action: &'static str, path: &Path) -> Result<T>;
+}
+
+impl<T> During<T> for io::Result<T> {
+    fn during(self, action: &'static str, path: &Path) -> Result<T> {
+        self.map_err(|cause| Error::Io { action, path: path.to_owned(), cause })
+    }
+}
+
+/// Returns [`Error::Refused`] with a formatted message.
+macro_rules! refuse {
+    ($($message:tt)*) => {
+        return Err($crate::Error::Refused(format!($($message)*)))
+    };
+}
+pub(crate) use refuse;

@@ -1,0 +1,187 @@
+//! What each API demands of a history, in one table.
+
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::json::text;
+
+/// A wire protocol, by Pi's name for it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub enum Api {
+    /// Anthropic Messages.
+    #[serde(rename = "anthropic-messages")]
+    Anthropic,
+    /// OpenAI Chat Completions.
+    #[serde(rename = "openai-completions")]
+    Chat,
+    /// OpenAI Responses.
+    #[serde(rename = "openai-responses")]
+    Responses,
+    /// Google Gemini.
+    #[serde(rename = "google-generative-ai")]
+    Google,
+}
+
+pub(crate) struct Limits {
+    pub api: Api,
+    pub name: &'static str,
+    pub title: &'static str,
+    /// Other names under which Pi speaks to an API with the same rules.
+    relatives: &'static [&'static str],
+    pub longest_call_id: usize,
+    /// Whether a call id is held to letters, digits, `_` and `-`.
+    pub plain_call_ids: bool,
+    /// Whether an id may not come back in a later reply.
+    pub unique_call_ids: bool,
+    longest_tool_name: usize,
+    tool_name_marks: &'static [u8],
+    tool_name_starts_with_letter: bool,
+    /// Whether arguments go as JSON, where a lone surrogate breaks the request, and not as a string.
+    pub inline_arguments: bool,
+    /// In base64.
+    pub image_bytes: usize,
+    pub image_side: usize,
+    /// A count of images above which the longest side is smaller, and that side.
+    pub crowded_image_side: (usize, usize),
+    pub images: usize,
+    pub request_bytes: usize,
+}
+
+const UNLIMITED: usize = usize::MAX;
+
+const OPENAI: Limits = Limits {
+    api: Api::Responses,
+    name: "openai-responses",
+    title: "OpenAI Responses",
+    relatives: &["azure-openai-responses", "openai-codex-responses"],
+    longest_call_id: 64,
+    plain_call_ids: false,
+    unique_call_ids: false,
+    longest_tool_name: 64,
+    tool_name_marks: b"_-",
+    tool_name_starts_with_letter: false,
+    inline_arguments: false,
+    image_bytes: UNLIMITED,
+    image_side: UNLIMITED,
+    crowded_image_side: (UNLIMITED, UNLIMITED),
+    images: 1500,
+    request_bytes: 512 << 20,
+};
+
+pub(crate) const LIMITS: [Limits; 4] = [
+    Limits {
+        api: Api::Anthropic,
+        name: "anthropic-messages",
+        title: "Anthropic",
+        relatives: &[],
+        plain_call_ids: true,
+        unique_call_ids: true,
+        longest_tool_name: 200,
+        tool_name_marks: b"_-.:",
+        inline_arguments: true,
+        image_bytes: 5 << 20,
+        image_side: 8000,
+        crowded_image_side: (20, 2000),
+        images: 600,
+        request_bytes: 32 << 20,
+        ..OPENAI
+    },
+    Limits { api: Api::Chat, name: "openai-completions", title: "OpenAI Chat Completions", relatives: &[], ..OPENAI },
+    OPENAI,
+    Limits {
+        api: Api::Google,
+        name: "google-generative-ai",
+        title: "Google",
+        relatives: &["google-vertex"],
+        longest_call_id: UNLIMITED,
+        longest_tool_name: 128,
+        tool_name_marks: b"_-.:",
+        tool_name_starts_with_letter: true,
+        inline_arguments: true,
+        images: 3600,
+        request_bytes: 20 << 20,
+        ..OPENAI
+    },
+];
+
+impl Api {
+    /// Pi's name for the protocol.
+    pub fn name(self) -> &'static str {
+        self.limits().name
+    }
+
+    pub(crate) fn limits(self) -> &'static Limits {
+        &LIMITS[self as usize]
+    }
+}
+
+impl std::str::FromStr for Api {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Api, String> {
+        match name {
+            "anthropic" => Ok(Api::Anthropic),
+            "openai" => Ok(Api::Chat),
+            "google" => Ok(Api::Google),
+            _ => LIMITS.iter().find(|limits| limits.name == name).map(|limits| limits.api).ok_or_else(|| {
+                format!(
+                    "`{name}` is not a protocol that pisess speaks; use one of {}",
+                    LIMITS.map(|limits| limits.name).join(", ")
+                )
+            }),
+        }
+    }
+}
+
+impl Limits {
+    pub fn takes_tool_name(&self, name: &str) -> bool {
+        (1..=self.longest_tool_name).contains(&name.len())
+            && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || self.tool_name_marks.contains(&byte))
+            && (!self.tool_name_starts_with_letter || name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_'))
+    }
+}
+
+/// The model that a history would be sent to.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Recipient {
+    pub provider: String,
+    pub api: String,
+    pub model: String,
+}
+
+impl Recipient {
+    /// `None` for an API whose rules are not known.
+    pub fn limits(&self) -> Option<&'static Limits> {
+        LIMITS.iter().find(|limits| limits.name == self.api || limits.relatives.contains(&self.api.as_str()))
+    }
+
+    /// Pi sends a model's own replies as they are, and adapts those of any other.
+    pub fn wrote(&self, reply: &Value) -> bool {
+        text(&reply["provider"]) == self.provider
+            && text(&reply["api"]) == self.api
+            && text(&reply["model"]) == self.model
+    }
+
+    /// The most images in one request. Anthropic allows 600 only to models with a 1M-token window.
+    pub fn most_images(&self, limits: &Limits) -> usize {
+        let has_small_window = [
+            "claude-3",
+            "haiku-4",
+            "opus-4-0",
+            "opus-4-1",
+            "opus-4-5",
+            "opus-4-2025",
+            "sonnet-4-0",
+            "sonnet-4-5",
+            "sonnet-4-2025",
+        ];
+        let is_small = limits.api == Api::Anthropic && has_small_window.iter().any(|part| self.model.contains(part));
+        if is_small { 100 } else { limits.images }
+    }
+}
+
+/// `id` with only letters, digits, `_` and `-`, cut to `longest`, as Pi adapts another model's ids.
+pub(crate) fn plain_id(id: &str, longest: usize) -> String {
+    let plain = |unit: u16| u8::try_from(unit).ok().filter(|b| b.is_ascii_alphanumeric() || *b == b'-').unwrap_or(b'_');
+    id.encode_utf16().take(longest).map(|unit| char::from(plain(unit))).collect()
+}

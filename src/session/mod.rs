@@ -1,0 +1,299 @@
+//! The one model of a session that every command works on, whatever its version or dialect.
+
+pub(crate) mod context;
+pub(crate) mod image;
+mod layout;
+pub(crate) mod limits;
+mod overview;
+pub(crate) mod patch;
+mod refs;
+pub(crate) mod sent;
+pub(crate) mod shape;
+mod tree;
+mod view;
+
+use std::fs::File;
+use std::io::{BufRead, BufReader, Read};
+use std::path::Path;
+use std::sync::{Arc, OnceLock};
+
+use serde::Serialize;
+use serde_json::Value;
+
+pub use context::Context;
+pub use layout::Node;
+pub use overview::{Fold, Leaf, Overview};
+pub use view::{Part, View};
+
+use crate::error::Result;
+use crate::json;
+use crate::read::dialect::{self, Dialect};
+use crate::read::ledger::{Ledger, Usage};
+use crate::read::lines::Lines;
+use crate::read::row::{Flags, Key, Kind, Row, RowId, Target};
+use crate::read::scan::{self, Progress, Scanned, Scanner};
+use crate::read::source::Source;
+use crate::read::table::Table;
+use tree::Tree;
+
+/// How to read a session.
+#[derive(Clone, Copy)]
+pub struct ReadOptions<'a> {
+    /// Add up usage in the same pass. If not, the first question about it takes a second pass.
+    pub totals: bool,
+    /// Is told how many more bytes have been read.
+    pub progress: Progress<'a>,
+}
+
+impl Default for ReadOptions<'_> {
+    fn default() -> Self {
+        Self { totals: false, progress: &|_| {} }
+    }
+}
+
+/// The first line of a session. Fields that are missing are empty.
+#[derive(Clone, Debug, Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Header {
+    /// The session's id.
+    pub id: String,
+    /// The format version; inferred from the entries if there is no header.
+    pub version: u32,
+    /// When the session began, in milliseconds since 1970.
+    #[serde(serialize_with = "crate::time::serialize")]
+    pub created: Option<i64>,
+    /// The project folder.
+    pub cwd: String,
+    /// The file that this session was forked from.
+    pub parent_session: Option<String>,
+}
+
+impl Header {
+    /// Reads only the start of a file. `None` if there is no header there.
+    pub fn read(path: &Path) -> Option<Header> {
+        let start = BufReader::new(File::open(path).ok()?.take(1 << 20));
+        let mut values = start.split(b'\n').map_while(Result::ok).filter_map(|line| json::parse(&line));
+        let header = values.find(|value| value["type"] != "title")?;
+        (header["type"] == "session" || header["kind"] == "header").then(|| Header::of(&header))
+    }
+
+    pub(crate) fn of(header: &Value) -> Header {
+        let version = &header["version"];
+        Header {
+            id: json::text(&header["id"]).to_owned(),
+            version: version.as_f64().or_else(|| version.as_str()?.parse().ok()).map_or(1, |number| number as u32),
+            created: crate::time::of(&header["timestamp"]),
+            cwd: json::text(&header["cwd"]).to_owned(),
+            parent_session: header["parentSession"].as_str().or(header["branchedFrom"].as_str()).map(str::to_owned),
+        }
+    }
+}
+
+/// A session file, read as its owner reads it. A damaged file opens too.
+///
+/// It holds a small row for each line. Message bodies stay in the file until they are asked for.
+#[derive(Clone)]
+pub struct Session {
+    pub(crate) lines: Lines,
+    pub(crate) dialect: &'static Dialect,
+    pub(crate) tree: Tree,
+    pub(crate) header_row: Option<RowId>,
+    header: Header,
+    ledger: OnceLock<Ledger>,
+}
+
+impl Session {
+    /// Opens a file, a named pipe, or a `.gz` or `.zst` archive.
+    pub fn open(path: impl AsRef<Path>) -> Result<Session> {
+        Self::open_with(path, ReadOptions::default())
+    }
+
+    /// Like [`Session::open`], with options.
+    pub fn open_with(path: impl AsRef<Path>, options: ReadOptions) -> Result<Session> {
+        Self::read(Source::open(path.as_ref())?, options)
+    }
+
+    /// Reads a stream to its end. `name` stands for it in messages.
+    pub fn from_reader(name: impl AsRef<Path>, reader: impl Read, options: ReadOptions) -> Result<Session> {
+        Self::read(Source::from_reader(name.as_ref(), reader)?, options)
+    }
+
+    /// Reads a session that is already in memory. `name` stands for it in messages.
+    pub fn from_bytes(name: impl AsRef<Path>, bytes: Vec<u8>) -> Result<Session> {
+        Self::read(Source::from_bytes(name.as_ref(), bytes)?, ReadOptions::default())
+    }
+
+    pub(crate) fn read(source: Source, options: ReadOptions) -> Result<Session> {
+        let scanned =
+            scan::scan(source.text(), options.totals, options.progress).map_err(|limit| source.over_limit(limit))?;
+        source.verify()?;
+        let mut session = Self::link(Lines::new(Arc::new(source), scanned.table))?;
+        if let Some(ledger) = scanned.ledger.filter(|_| session.dialect.translate.is_none()) {
+            session.ledger = ledger.into();
+        }
+        Ok(session)
+    }
+
+    pub(crate) fn link(lines: Lines) -> Result<Session> {
+        let (lines, dialect) = dialect::recognise(lines)?;
+        let header_row = lines.table.iter().find(|(_, row)| row.kind == Kind::Header).map(|(at, _)| at);
+        let header = match header_row {
+            Some(row) => Header::of(&lines.value(row)),
+            None => Header { version: version_of_entries(&lines.table), ..Header::default() },
+        };
+        let tree = Tree::new(&lines, dialect, header.version < 2);
+        Ok(Session { lines, dialect, tree, header_row, header, ledger: OnceLock::new() })
+    }
+
+    /// Where the session was read from.
+    pub fn path(&self) -> &Path {
+        &self.lines.source.path
+    }
+
+    /// The length of its text in bytes.
+    pub fn size(&self) -> u64 {
+        self.lines.source.text().len() as u64
+    }
+
+    /// The header.
+    pub fn header(&self) -> &Header {
+        &self.header
+    }
+
+    /// The name of its dialect, such as `pi` or `oh-my-pi`.
+    pub fn dialect(&self) -> &'static str {
+        self.dialect.name
+    }
+
+    /// The name that the user last gave it.
+    pub fn name(&self) -> Option<String> {
+        let last = self.table().iter().rev().find(|(_, row)| row.kind == Kind::SessionInfo);
+        // oh-my-pi's first line holds the title, and overrides the rest.
+        let first = self.lines.first_value();
+        let name = match last {
+            _ if first["type"] == "title" => first["title"].clone(),
+            Some((row, _)) => self.entry(row)["name"].take(),
+            None => first["title"].clone(),
+        };
+        Some(json::text(&name).trim().to_owned()).filter(|name| !name.is_empty())
+    }
+
+    /// Every entry of the tree, in file order.
+    pub fn entries(&self) -> impl DoubleEndedIterator<Item = RowId> + Clone {
+        self.table().iter().filter(|(_, row)| row.kind.is_node()).map(|(at, _)| at)
+    }
+
+    /// An entry's id. In version 1, which has none, it is the entry's position in hexadecimal.
+    pub fn id(&self, row: RowId) -> String {
+        match self.tree.position(row) {
+            Some(position) => format!("{position:08x}"),
+            None if self.row(row).id.is_id() => self.table().id(self.row(row).id),
+            None => format!(":{}", self.line(row)),
+        }
+    }
+
+    /// An entry's type, or its role if it is a message.
+    pub fn kind(&self, row: RowId) -> Kind {
+        self.row(row).kind
+    }
+
+    /// The line that an entry is on, from 1.
+    pub fn line(&self, row: RowId) -> u32 {
+        self.row(row).line
+    }
+
+    /// The length of an entry's line in bytes.
+    pub fn entry_size(&self, row: RowId) -> u64 {
+        self.row(row).len.into()
+    }
+
+    /// An entry, spelt as Pi's version 3 spells it. Write it with [`crate::json`].
+    pub fn entry(&self, row: RowId) -> Value {
+        let mut entry = self.lines.value(row);
+        if let Some(respell) = self.dialect.respell.filter(|_| entry.is_object()) {
+            respell(&mut entry, &self.tree.links, row);
+        }
+        if let Some(inline) = self.dialect.inline {
+            inline(&mut entry, &self.lines);
+        }
+        if self.header.version < 3 && entry["message"]["role"] == "hookMessage" {
+            entry["message"]["role"] = "custom".into();
+        }
+        entry
+    }
+
+    /// The entry that a label, an edit or a compaction's boundary names, if it is in the file.
+    pub fn target(&self, row: RowId) -> Option<RowId> {
+        match (self.table().target_of(self.row(row)), self.is_linear()) {
+            // Pi hands out ids as it goes, so a position further down names nothing yet.
+            (Target::Position(position), true) => self.tree.at_position(position).filter(|&target| target <= row),
+            (Target::Id(key), false) => self.find_key(key),
+            _ => None,
+        }
+    }
+
+    /// What all branches together have cost.
+    pub fn usage(&self) -> Usage {
+        self.ledger().spends.iter().map(|spend| spend.usage).sum()
+    }
+
+    /// What one entry cost, and the model that it is put down to.
+    pub fn usage_at(&self, row: RowId) -> Option<(Usage, &str)> {
+        let ledger = self.ledger();
+        ledger.at(row).map(|spend| (spend.usage, ledger.model(spend)))
+    }
+
+    pub(crate) fn ledger(&self) -> &Ledger {
+        self.ledger.get_or_init(|| {
+            let (mut scanner, mut scanned) = (Scanner::default(), Scanned::new(true));
+            for (at, row) in self.table().iter() {
+                scanner.push(if row.kind.is_node() { self.lines.bytes(at) } else { b"" }, 0, &mut scanned);
+            }
+            scanned.ledger.unwrap_or_default()
+        })
+    }
+
+    pub(crate) fn table(&self) -> &Table {
+        &self.lines.table
+    }
+
+    pub(crate) fn row(&self, row: RowId) -> &Row {
+        &self.lines.table[row]
+    }
+
+    pub(crate) fn has(&self, row: RowId, flags: Flags) -> bool {
+        self.row(row).has(flags)
+    }
+
+    /// Version 1: no ids, and each entry follows the one before.
+    pub(crate) fn is_linear(&self) -> bool {
+        self.header.version < 2
+    }
+
+    pub(crate) fn find_key(&self, key: Key) -> Option<RowId> {
+        self.tree.index.find(self.table(), key)
+    }
+
+    pub(crate) fn find(&self, id: &str) -> Option<RowId> {
+        if self.is_linear() {
+            return self.tree.at_position(u32::from_str_radix(id, 16).ok().filter(|_| id.len() == 8)?);
+        }
+        self.find_key(self.table().key(id)?)
+    }
+
+    /// Where the conversation stood just before this line was written.
+    pub(crate) fn entry_before(&self, row: RowId) -> Option<RowId> {
+        let above = RowId::new(self.table().rows[..row.index()].iter().rposition(|row| row.kind.is_entry())?);
+        if self.kind(above).is_node() { Some(above) } else { self.target(above) }
+    }
+}
+
+/// The version that the entries themselves are written in.
+pub(crate) fn version_of_entries(table: &Table) -> u32 {
+    let linked = table.entries().filter(|(_, row)| row.id.is_id() && row.parent != Key::MISSING).count();
+    match table.clues.contains(crate::read::row::Clues::HOOK_MESSAGE) {
+        _ if linked * 2 <= table.entries().count() => 1,
+        true => 2,
+        false => 3,
+    }
+}

@@ -1,0 +1,61 @@
+//! Counts, sizes and quotations for messages.
+
+use std::path::{Path, PathBuf};
+
+/// `1234567` as `1,234,567`.
+pub fn number(value: impl ToString) -> String {
+    let digits = value.to_string();
+    let mut out = String::new();
+    for (at, digit) in digits.char_indices() {
+        if at > 0 && (digits.len() - at).is_multiple_of(3) {
+            out.push(',');
+        }
+        out.push(digit);
+    }
+    out
+}
+
+/// `1 entry`, `2 entries`.
+pub fn count(how_many: usize, noun: &str) -> String {
+    let noun = match noun {
+        _ if how_many == 1 => noun.to_owned(),
+        "leaf" => "leaves".to_owned(),
+        _ if noun.ends_with("ry") || noun.ends_with("ly") => format!("{}ies", &noun[..noun.len() - 1]),
+        _ if noun.ends_with('x') || noun.ends_with("ch") => format!("{noun}es"),
+        _ => format!("{noun}s"),
+    };
+    format!("{} {noun}", number(how_many))
+}
+
+/// A size in decimal units, such as `2.4 MB`.
+pub fn size(bytes: u64) -> String {
+    match bytes {
+        ..1_000 => format!("{bytes} B"),
+        1_000..999_950 => format!("{:.1} kB", bytes as f64 / 1e3),
+        999_950..999_950_000 => format!("{:.1} MB", bytes as f64 / 1e6),
+        _ => format!("{:.1} GB", bytes as f64 / 1e9),
+    }
+}
+
+/// The start of `text` on one line, at most `limit` characters and an ellipsis.
+pub fn gist(text: &str, limit: usize) -> String {
+    let words = text.split_whitespace().enumerate();
+    let mut chars = words.flat_map(|(index, word)| (index > 0).then_some(' ').into_iter().chain(word.chars()));
+    let mut out: String = chars.by_ref().take(limit).collect();
+    if chars.next().is_some() {
+        out.push('…');
+    }
+    out
+}
+
+/// A path need not be UTF-8, and JSON must be.
+pub(crate) fn serialize_path<S: serde::Serializer>(path: &Path, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_str(&path.to_string_lossy())
+}
+
+pub(crate) fn serialize_optional_path<S: serde::Serializer>(
+    path: &Option<PathBuf>,
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
+    serde::Serialize::serialize(&path.as_deref().map(Path::to_string_lossy), serializer)
+}
