@@ -134,7 +134,7 @@ impl Run<'_> {
                 "the last line is half-written"
             };
             self.report(pass, &TORN_TAIL, last.span.start, last.span.end, what.into())
-                .fix(format!("remove its {}", size(last.span.len() as u64)));
+                .fix(format!("remove the fragment ({})", size(last.span.len() as u64)));
             rest = before;
         }
         if let [first @ Piece { found: Found::Fragment(_) | Found::Zeros, .. }, after @ ..] = rest
@@ -179,7 +179,7 @@ impl Run<'_> {
                 (&TORN_LINE, span.start, format!("{bytes} were overwritten with NULs"), "remove them".into())
             }
             _ if mends.is_empty() => {
-                (&TORN_LINE, span.end, "this line is cut short".into(), format!("remove its {bytes}"))
+                (&TORN_LINE, span.end, "this line is cut short".into(), format!("remove the fragment ({bytes})"))
             }
             _ if mends.len() == group.len() && mends.iter().all(|mends| mends.joined) => {
                 let message = format!("{entries} {} spread over {lines}", if mends.len() == 1 { "is" } else { "are" });

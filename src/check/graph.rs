@@ -103,9 +103,9 @@ pub(super) fn dangling(pass: &mut Pass) {
         let stand_in = json!({ "type": "custom", "customType": "pisess.lost", "data": {}, "id": gap.id, "parentId": parent, "timestamp": timestamp });
         pass.patch.insert_line_before(gap.place, crate::json::to_string(&stand_in).into_bytes(), line);
 
-        let was_seen = gap.fragment.is_some()
-            || pass.memory.lost_within(before.map_or(0, |row| session.line(row))..=line)
-            || (before.is_none() && pass.memory.log.has(&BAD_HEADER));
+        let lost_at = pass.memory.first_loss_within(before.map_or(0, |row| session.line(row))..=line);
+        let was_seen =
+            gap.fragment.is_some() || lost_at.is_some() || (before.is_none() && pass.memory.log.has(&BAD_HEADER));
         let id = gist(&gap.id, 40);
         let fix = format!(
             "stand in for {id}{}",
@@ -117,7 +117,8 @@ pub(super) fn dangling(pass: &mut Pass) {
             format!("the parent {id} is not in the file")
         };
         let finding = pass.report(&DANGLING_PARENT, gap.place, &["parentId"], message);
-        finding.fix(fix).guess_if(known.is_none()).consequence_if(was_seen).line = line;
+        finding.fix(fix).guess_if(known.is_none()).consequence_if(was_seen);
+        finding.line = lost_at.filter(|_| gap.fragment.is_none()).unwrap_or(line);
         pass.memory.stand_ins.push(gap.id.clone());
         previous = Some((gap.place, gap.id.clone()));
     }

@@ -37,8 +37,12 @@ pub(super) struct Memory {
 
 impl Memory {
     pub fn lost_within(&self, lines: RangeInclusive<u32>) -> bool {
+        self.first_loss_within(lines).is_some()
+    }
+
+    pub fn first_loss_within(&self, lines: RangeInclusive<u32>) -> Option<u32> {
         let first = self.losses.partition_point(|loss| loss.line < *lines.start());
-        self.losses.get(first).is_some_and(|loss| lines.contains(&loss.line))
+        self.losses.get(first).map(|loss| loss.line).filter(|line| lines.contains(line))
     }
 }
 

@@ -36,6 +36,11 @@ pub(super) fn back_to_save_point(pass: &mut Pass) {
     };
     let reply = history.items[place].row;
     let batch: Vec<RowId> = session.table().entries().map(|(at, _)| at).skip_while(|&at| at < reply).collect();
+    // The cut must neither take another branch's entry nor leave the session on that branch.
+    let can_go = |&row: &RowId| {
+        let is_in_line = session.parent(row) == session.entry_before(row) && session.kind(row).is_node();
+        is_in_line && session.children(row).all(|child| child > row)
+    };
     if pass.memory.keep_partial {
         let mut answered: Vec<_> =
             history.items[place + 1..].iter().map(|item| session.message(item)["toolCallId"].take()).collect();
@@ -56,8 +61,7 @@ pub(super) fn back_to_save_point(pass: &mut Pass) {
         pass.report(&TORN_TAIL, reply, &[], "the crash left this tool batch half-finished")
             .fix(fix)
             .consequence_if(true);
-    // Otherwise the cut would take another branch's entry, or leave the session on that branch.
-    } else if batch.iter().all(|&row| session.parent(row) == session.entry_before(row) && session.kind(row).is_node()) {
+    } else if batch.iter().all(can_go) {
         (reply.index()..session.table().rows.len()).for_each(|row| pass.patch.remove(RowId::new(row)));
         let removed = |&row: &RowId| Removed {
             id: session.id(row),
@@ -88,7 +92,9 @@ pub(super) fn foreign_lines(pass: &mut Pass) {
             Kind::Unparsed if Some(at) == last => {
                 pass.report(&TORN_TAIL, at, &[], "the last line is half-written");
             }
-            Kind::Unparsed => { pass.report(&TORN_LINE, at, &[], "this line is not JSON"); }
+            Kind::Unparsed => {
+                pass.report(&TORN_LINE, at, &[], "this line is not JSON");
+            }
             Kind::Blank if session.dialect.needs_final_newline => {
                 pass.report(&TORN_LINE, at, &[], format!("{} does not accept a blank line", session.dialect.owner));
             }

@@ -11,7 +11,7 @@ use wide::i8x16;
 
 const BLOCK: usize = 32;
 /// The length below which a string is never changed.
-pub(super) const KEPT: usize = 3 * BLOCK;
+const KEPT: usize = 3 * BLOCK;
 /// Shorter lines have too little to cut.
 const SHORTEST_LINE: usize = 640;
 
@@ -40,6 +40,12 @@ pub(super) fn abridge(line: &[u8], out: &mut Vec<u8>) -> bool {
     }
     out.extend_from_slice(&line[copied..]);
     copied > 0
+}
+
+/// Whether a string, as parsed from an abridged line, was long enough to be cut.
+pub(super) fn may_have_cut(text: &str) -> bool {
+    let escapes = || text.bytes().filter(|byte| matches!(byte, b'\n' | b'\t' | b'"')).count();
+    text.len() >= KEPT / 2 && text.len() + escapes() >= KEPT
 }
 
 fn only_in_strings(byte: &u8) -> bool {

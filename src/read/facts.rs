@@ -26,7 +26,7 @@ impl<'a> Facts<'a> {
 
     /// A string whose every byte matters.
     fn whole<'t>(&mut self, value: Cursor<'t>) -> &'t str {
-        self.read_a_long_string |= value.text().len() >= abridge::KEPT;
+        self.read_a_long_string |= abridge::may_have_cut(value.text());
         value.text()
     }
 

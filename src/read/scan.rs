@@ -244,8 +244,10 @@ mod tests {
 
     #[test]
     fn a_repeated_key_takes_its_last_value_and_long_ids_are_whole() {
-        let id = "x".repeat(2000);
-        let table = scan_line(format!(r#"{{"type":"label","id":"a","type":"custom","id":"{id}"}}"#).as_bytes());
-        assert_eq!((table.rows[0].kind, table.id(table.rows[0].id)), (Kind::Custom, id));
+        for id in ["x".repeat(2000), "x\n".repeat(2000)] {
+            let line = format!(r#"{{"type":"label","id":"a","type":"custom","id":{id:?}}}"#);
+            let table = scan_line(line.as_bytes());
+            assert_eq!((table.rows[0].kind, table.id(table.rows[0].id)), (Kind::Custom, id));
+        }
     }
 }

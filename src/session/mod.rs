@@ -155,6 +155,11 @@ impl Session {
         self.lines.source.text().len() as u64
     }
 
+    /// The file that this session makes, as plain UTF-8.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        self.lines.slices().concat()
+    }
+
     /// The header.
     pub fn header(&self) -> &Header {
         &self.header

@@ -12,7 +12,7 @@ use miette::{
 use pisess::check::{Finding, Report, Severity};
 use pisess::words::count;
 
-use super::{DIM, fit, fit_end, has_colour, line, paint, quoted, when, width};
+use super::{CYAN, DIM, fit, fit_end, has_colour, line, paint, quoted, when, width};
 
 /// More of one rule would bury the others.
 const MOST_PER_RULE: usize = 10;
@@ -83,7 +83,9 @@ pub fn write_findings(out: &mut impl Write, path: &Path, report: &Report) -> io:
             help += &format!("\nThe repair is to {}{}.", line(fix), if finding.guess { " (a guess)" } else { "" });
         }
         help += &candidates(finding, width() - 12);
-        write_finding(out, path, finding, &format!("{help}\nRun `{}`.", next_step(path, finding)))?;
+        write_finding(out, path, finding, &help)?;
+        // Outside the wrapped text, so that it can be copied.
+        writeln!(out, "  {} {}\n", paint(CYAN, "next:"), next_step(path, finding))?;
     }
     more.iter().try_for_each(|(code, more)| {
         writeln!(out, "{}\n", paint(DIM, format!("… and {} of {code}", count(*more, "more finding"))))
@@ -127,7 +129,7 @@ fn write_finding(out: &mut impl Write, path: &Path, finding: &Finding, help: &st
         .with_word_splitter(textwrap::WordSplitter::NoHyphenation)
         .render_report(&mut text, &rendered)
         .map_err(io::Error::other)?;
-    writeln!(out, "{text}")
+    write!(out, "{text}")
 }
 
 /// An excerpt that knows its place in the file, so that miette need not be given the file.

@@ -1,0 +1,119 @@
+//! pisess beside the real Pi. Run with `PI_HOME=$(scripts/install-pi) cargo test -- --ignored conformance`.
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
+use std::time::Duration;
+
+use pisess::check::{RULES, Severity};
+use pisess::{Session, json};
+use serde_json::{Value, json};
+
+use crate::rules::{expected_marks, fixture_of};
+use crate::support::{Sandbox, errors_at, marks_in, pi, strict};
+
+pub fn grown_by_pi(sandbox: &Sandbox, count: u32) -> Vec<PathBuf> {
+    let paths = pi::ask((0..count).map(|seed| json!(["grow", sandbox.path(""), seed])).collect());
+    paths.iter().map(|path| json::text(path).into()).collect()
+}
+
+pub fn ask_of(question: &str, files: &[PathBuf]) -> Vec<Value> {
+    pi::ask(files.iter().map(|file| json!([question, file])).collect())
+}
+
+#[test]
+#[ignore = "needs Pi"]
+fn contexts_and_totals_equal_pis_on_sessions_that_pi_wrote() {
+    let sandbox = Sandbox::new();
+    let files = grown_by_pi(&sandbox, 60);
+    for ((file, contexts), totals) in files.iter().zip(ask_of("contexts", &files)).zip(ask_of("totals", &files)) {
+        let session = Session::open(file).unwrap();
+        for (id, expected) in contexts.as_object().unwrap() {
+            assert_eq!(&json!(session.context(session.resolve(id).ok())), expected, "{id}");
+            assert_eq!(errors_at(&session, Some(id.clone())), [""; 0], "{id}");
+        }
+        let sum = |key: &str| json::items(&totals).iter().map(|model| model[key].as_f64().unwrap()).sum::<f64>();
+        assert_eq!((session.usage().tokens() as f64, session.usage().cost), (sum("tokens"), sum("cost")));
+    }
+}
+
+#[test]
+#[ignore = "needs Pi"]
+fn a_damaged_file_has_the_context_that_pi_gives_it() {
+    let names = [
+        "torn_tail",
+        "torn_line",
+        "glued_line",
+        "junk_line",
+        "wrong_version",
+        "repeated_line",
+        "lost_boundary",
+        "keeps_nothing",
+        "invalid_utf8",
+    ];
+    let files = names.map(|name| crate::support::fixture(&format!("rules/{name}.jsonl")));
+    for (file, contexts) in files.iter().zip(ask_of("contexts", &files)) {
+        let session = Session::open(file).unwrap();
+        assert_eq!(json!(session.context(session.active_leaf())), contexts["@"], "{}", file.display());
+    }
+}
+
+#[test]
+#[ignore = "needs Pi"]
+fn pi_sends_a_sound_request_for_each_repaired_fixture() {
+    let sandbox = Sandbox::new();
+    for rule in RULES.iter().filter(|rule| rule.severity == Severity::Error && rule.name() != "no_entries") {
+        let file = sandbox.write("s.jsonl", std::fs::read(fixture_of(rule)).unwrap());
+        let request = |file: &Path| {
+            pi::ask(json!([["request", file, "anthropic-messages", "anthropic", "claude-opus-4-5"]])).remove(0)
+        };
+        // The provider's stored errors are the only evidence for these two.
+        if rule.class() == "provider_reject" && !["refused_image", "stale_signature"].contains(&rule.name()) {
+            assert!(strict::judge("anthropic-messages", &request(&file)).is_err(), "{} is no fault", rule.code);
+        }
+        sandbox.run("repair s.jsonl").ends(0, "will resume");
+        let body = request(&file);
+        assert_eq!(strict::judge("anthropic-messages", &body), Ok(()), "{}", rule.code);
+        assert_eq!(
+            marks_in(&body["messages"].to_string()),
+            expected_marks(&Session::open(fixture_of(rule)).unwrap()),
+            "{}",
+            rule.code
+        );
+    }
+}
+
+/// Whether Pi's interface is still running after it has resumed the session and drawn `/tree`.
+fn interface_survives(sandbox: &Sandbox, file: &Path) -> bool {
+    let tmux = |args: &[&str]| Command::new("tmux").arg("-S").arg(sandbox.path("tmux")).args(args).output().unwrap();
+    let cli = pi::home().join("node_modules/@earendil-works/pi-coding-agent/dist/cli.js");
+    let (home, node) = (sandbox.path("home"), pi::home().join("node/bin/node"));
+    let start = format!("HOME={home:?} PI_OFFLINE=1 {node:?} {cli:?} --offline --session {file:?}");
+    assert!(tmux(&["new-session", "-d", "-x", "120", "-y", "50", &start]).status.success());
+    let mut attempts = (0..100).map(|_| {
+        // Keys that arrive while Pi is starting are lost, so they are typed until they take effect.
+        tmux(&["send-keys", "C-u", "/tree", "Enter"]);
+        std::thread::sleep(Duration::from_millis(500));
+        tmux(&["capture-pane", "-p"])
+    });
+    let is_settled =
+        |screen: &Output| !screen.status.success() || String::from_utf8_lossy(&screen.stdout).contains("Session Tree");
+    let survives = attempts.find(is_settled).expect("Pi neither exits nor draws the tree").status.success();
+    tmux(&["kill-server"]);
+    survives
+}
+
+#[test]
+#[ignore = "needs Pi and tmux"]
+fn pis_interface_exits_on_each_crash_fixture_until_it_is_repaired() {
+    for rule in RULES.iter().filter(|rule| rule.class() == "pi_crash") {
+        let text = std::fs::read_to_string(fixture_of(rule)).unwrap().replace("/home/you/shop", "/");
+        for is_repaired in [false, true] {
+            let sandbox = Sandbox::new();
+            let file = sandbox.write("s.jsonl", &text);
+            sandbox
+                .run(if is_repaired { "repair s.jsonl" } else { "repair s.jsonl --dry-run" })
+                .ends(0, "made it exit");
+            assert_eq!(interface_survives(&sandbox, &file), is_repaired, "{}", rule.code);
+        }
+    }
+}

@@ -1,0 +1,10 @@
+//! The integration tests, in one binary so that they link once.
+
+mod cli;
+mod conformance;
+mod damage;
+mod rules;
+mod salvage;
+mod sent;
+mod support;
+mod writing;

@@ -1,0 +1,160 @@
+//! Particular kinds of damage to the bytes and the graph.
+
+use pisess::check::{self, Options};
+use serde_json::json;
+
+use crate::support::grow::{Log, call, text};
+use crate::support::{errors, marks, repaired, repaired_with, session};
+
+fn chat() -> Log {
+    Log::new().user("[1]").says("[2]").user("[3]").says("[4]").user("[5]")
+}
+
+fn lines(log: &Log) -> Vec<String> {
+    log.text().split_inclusive('\n').map(str::to_owned).collect()
+}
+
+#[test]
+fn a_tear_at_any_byte_with_the_next_entry_glued_to_it_loses_only_the_torn_entry() {
+    let inner = json!({ "type": "message", "id": "x", "parentId": "y", "timestamp": "2026-01-01T00:00:00Z", "message": { "role": "user", "content": "[nested]" } });
+    let log = Log::new()
+        .user("[1]")
+        .reply(&[call("c")])
+        .result("c", "a\\b \"é\" {")
+        .with(json!({ "details": [inner] }))
+        .says("[2]");
+    let lines = lines(&log);
+    for cut in 1..lines[3].len() - 1 {
+        let bytes = [lines[..3].concat().as_bytes(), &lines[3].as_bytes()[..cut], lines[4].as_bytes()].concat();
+        assert_eq!(errors(&session(bytes.clone())), ["glued_line"], "cut at {cut}");
+        assert_eq!(marks(&repaired(bytes)), "1 2", "cut at {cut}");
+    }
+}
+
+#[test]
+fn one_cause_gives_one_finding_with_its_cost() {
+    let mut lines =
+        lines(&Log::new().user("[1]").reply(&[call("a"), call("b")]).result("a", "[2]").result("b", "[3]").says("[4]"));
+    lines[2].replace_range(100.., "\n");
+    let report = check::validate(&session(lines.concat()), &Options::default()).unwrap();
+    assert_eq!(
+        report.findings.iter().map(|finding| (finding.rule.name(), finding.line)).collect::<Vec<_>>(),
+        [("torn_line", 3)]
+    );
+    assert_eq!(report.resume.unwrap().cost(), "Pi will resume with 3 of 5 messages");
+    assert_eq!(marks(&repaired(lines.concat())), "1 2 3 4");
+}
+
+#[test]
+fn a_stand_in_takes_the_parent_in_the_fragment_and_otherwise_guesses() {
+    let mut lines = lines(&Log::new().user("[1]").says("[other]").at("e1").says("[lost]").user("[2]"));
+    for (kept, expected, is_guess) in [(60, "1 2", false), (30, "1 other 2", true)] {
+        lines[3].replace_range(kept.., "\n");
+        let repair = check::plan_repair(&session(lines.concat()), &Options::default()).unwrap();
+        assert_eq!(repair.fixes.iter().any(|fix| fix.guess), is_guess);
+        assert_eq!(marks(&repair.repaired.unwrap()), expected);
+    }
+}
+
+#[test]
+fn a_file_that_was_pretty_printed_or_saved_as_utf16_comes_back_byte_for_byte() {
+    let pretty: String = chat().lines.iter().map(|line| format!("{line:#}\n")).collect();
+    assert_eq!(errors(&session(pretty.clone())), ["split_entry"]);
+    let utf16 = |order: fn(u16) -> [u8; 2]| {
+        ("\u{FEFF}".to_owned() + &chat().text()).encode_utf16().flat_map(order).collect::<Vec<u8>>()
+    };
+    for bytes in [pretty.into_bytes(), utf16(u16::to_le_bytes), utf16(u16::to_be_bytes)] {
+        assert_eq!(repaired(bytes).to_bytes(), chat().text().into_bytes());
+    }
+}
+
+#[test]
+fn an_edited_line_keeps_its_order_its_unknown_fields_and_its_line_ending() {
+    let odd = r#"{"z":123456789012345678901234567890,"type":"message","cut":"\ud83d","id":"e1","parentId":null,"message":{"role":"user","content":null,"a":1e400}}"#;
+    let file = format!("{}\r\n\r\n{odd}\r\n", Log::new().lines[0]);
+    assert_eq!(
+        String::from_utf8(repaired(&file).to_bytes()).unwrap(),
+        file.replace("\"content\":null", "\"content\":[]")
+    );
+}
+
+#[test]
+fn a_version_1_boundary_goes_on_naming_the_entry_that_pi_resolved() {
+    let mut lines = lines(&chat().compaction("[0]", "e3").version_1());
+    lines[1].pop();
+    assert_eq!(marks(&session(lines.concat())), "0 5");
+    assert_eq!(marks(&repaired(lines.concat())), "0 5");
+}
+
+#[test]
+fn ids_are_chained_under_a_version_3_header_and_the_boundary_follows() {
+    let mut log = chat().compaction("[0]", "e3").version_1();
+    log.lines[0]["version"] = 3.into();
+    assert_eq!(errors(&session(log.text())), ["wrong_version"]);
+    assert_eq!(marks(&repaired(log.text())), "0 3 4 5");
+}
+
+#[test]
+fn a_header_is_rebuilt_from_the_name_and_the_neighbours() {
+    let sandbox = crate::support::Sandbox::new();
+    sandbox.write("p/other.jsonl", chat().text().replace("/tmp", "/home/you/shop"));
+    let name = "p/2026-01-31T09-15-00-250Z_0199-abc.jsonl";
+    sandbox.write(name, lines(&chat())[1..].concat());
+    sandbox.run(&format!("repair {name}")).ends(0, "(a guess)");
+    let header = sandbox.open(name).header().clone();
+    assert_eq!(
+        (header.id.as_str(), header.cwd.as_str(), header.created),
+        ("0199-abc", "/home/you/shop", Some(1_769_850_900_250))
+    );
+}
+
+#[test]
+fn a_torn_tail_never_takes_another_branch_and_can_keep_the_batch() {
+    let batch = || Log::new().user("[1]").reply(&[text("[2]"), call("a"), call("b")]).result("a", "[3]");
+    let torn = |log: Log| log.text() + "{\"type\":\"mess";
+    assert_eq!(marks(&repaired(torn(batch()))), "1");
+    let shared = batch().at("e1").says("[other]").at("e3").entry(json!({ "type": "custom", "customType": "x" }));
+    assert_eq!(repaired(torn(shared.clone())).to_bytes(), shared.text().into_bytes());
+
+    let kept = session(repaired_with(torn(batch()).as_bytes(), &Options { keep_partial: true, leaf: None }));
+    let last = kept.context(kept.active_leaf()).messages.pop().unwrap();
+    assert_eq!((marks(&kept).as_str(), &last["toolCallId"], &last["isError"]), ("1 2 3", &json!("b"), &json!(true)));
+}
+
+#[test]
+fn a_second_repair_reconnects_a_pi_that_went_on_from_a_dropped_entry() {
+    let lines = lines(&Log::new().user("[1]").reply(&[call("a")]).result("a", "[2]").says("[3]"));
+    let first = repaired(lines[..3].concat() + "{\"ty").to_bytes();
+    assert_eq!(marks(&repaired([first, lines[3..].concat().into_bytes()].concat())), "1 2 3");
+}
+
+#[test]
+fn the_leaf_can_be_moved_in_any_version_and_only_once() {
+    for (log, reference) in [(chat(), "e2"), (chat().version_1(), ":3")] {
+        let options = Options { leaf: Some(reference.into()), ..Options::default() };
+        let moved = repaired_with(log.text().as_bytes(), &options);
+        assert_eq!((marks(&session(moved.clone())).as_str(), session(moved.clone()).leaves().len()), ("1 2", 2));
+        assert!(check::validate(&session(moved.clone()), &Options::default()).unwrap().findings.is_empty());
+        assert_eq!(repaired_with(&moved, &options), moved);
+    }
+}
+
+#[test]
+fn what_holds_no_entry_is_never_rewritten() {
+    for bytes in
+        ["", "\0\0\0", "{\"type\":\"sess", "\u{FEFF}", "hello\n", "{\"type\":\"user\",\"n\":1}\n{\"type\":\"us"]
+    {
+        let repair = check::plan_repair(&session(bytes), &Options::default()).unwrap();
+        assert!(repair.repaired.is_none() && repair.remaining[0].rule.name() == "no_entries", "{bytes:?}");
+    }
+}
+
+#[test]
+fn a_deep_chain_with_very_many_breaks_is_mended_and_summed_up() {
+    let entry = |n: usize| format!("{{\"type\":\"custom\",\"id\":\"i{n}\",\"parentId\":\"i{}\"}}\n", n - 1);
+    let file: String = [Log::new().text()].into_iter().chain((1..=50_000).map(|n| entry(2 * n))).collect();
+    let report = check::validate(&session(file.clone()), &Options::default()).unwrap();
+    assert_eq!((report.findings.len(), report.count(check::Severity::Error)), (1000, 50_000));
+    let after = repaired(file);
+    assert_eq!(after.path_to(after.active_leaf().unwrap()).len(), 100_000);
+}

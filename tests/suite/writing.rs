@@ -1,0 +1,100 @@
+//! What a repair does on disk.
+
+use std::fs;
+
+use crate::support::{Sandbox, fixture};
+
+fn crashed() -> (Sandbox, Vec<u8>) {
+    let sandbox = Sandbox::new();
+    sandbox.copy("s.jsonl", "crashed.jsonl");
+    (sandbox, fs::read(fixture("crashed.jsonl")).unwrap())
+}
+
+#[test]
+fn a_dry_run_prints_the_same_fixes_and_writes_nothing() {
+    let (sandbox, original) = crashed();
+    let dry = sandbox.run("repair s.jsonl --dry-run --format json").json();
+    assert_eq!((sandbox.read("s.jsonl"), sandbox.names("").len()), (original.clone(), 1));
+    let real = sandbox.run("repair s.jsonl --format json").json();
+    assert_eq!(dry["files"][0]["fixes"], real["files"][0]["fixes"]);
+    assert_eq!(fs::read(real["files"][0]["backup"].as_str().unwrap()).unwrap(), original);
+    sandbox.run("repair s.jsonl").ends(0, "Nothing to repair");
+    assert_eq!(sandbox.names("").len(), 2);
+}
+
+#[test]
+fn backups_pile_up_and_undo_saves_what_came_after() {
+    let (sandbox, original) = crashed();
+    sandbox.run("repair s.jsonl").ends(0, "restart");
+    let torn_again = [sandbox.read("s.jsonl"), b"{\"type\":".to_vec()].concat();
+    sandbox.write("s.jsonl", &torn_again);
+    sandbox.run("repair s.jsonl").ends(0, "pisess-2-");
+    sandbox.run("repair s.jsonl --undo").ends(0, "Restored");
+    assert_eq!(sandbox.read("s.jsonl"), torn_again);
+    sandbox.run("repair s.jsonl --undo").ends(0, "s.jsonl.pisess-1.undone");
+    assert_eq!((sandbox.read("s.jsonl"), sandbox.read("s.jsonl.pisess-1.undone")), (original, torn_again));
+    sandbox.run("repair s.jsonl --undo").ends(2, "no backup");
+}
+
+#[test]
+fn an_output_file_is_never_one_that_exists() {
+    let (sandbox, original) = crashed();
+    sandbox.write("taken.jsonl", "mine");
+    sandbox.run("repair s.jsonl -o taken.jsonl").ends(2, "already exists");
+    sandbox.run("repair s.jsonl -o new.jsonl").ends(0, "Wrote new.jsonl");
+    sandbox.run("validate new.jsonl").ends(0, "no problems");
+    assert_eq!(
+        (sandbox.read("s.jsonl"), sandbox.read("taken.jsonl"), sandbox.names("").len()),
+        (original, b"mine".to_vec(), 3)
+    );
+}
+
+#[test]
+fn a_folder_is_repaired_file_by_file() {
+    let (sandbox, _) = crashed();
+    sandbox.copy("fine.jsonl", "branched.jsonl");
+    sandbox.write("empty.jsonl", "");
+    sandbox.run("repair .").ends(1, "Repaired 1 session; 1 had no error; 1 could not be repaired.");
+    sandbox.run("repair").ends(2, "required");
+}
+
+#[cfg(unix)]
+#[test]
+fn links_are_followed_and_mode_and_time_are_kept() {
+    use std::os::unix::fs::PermissionsExt;
+    let (sandbox, _) = crashed();
+    let (path, then) = (sandbox.path("s.jsonl"), std::time::UNIX_EPOCH + std::time::Duration::from_secs(1_700_000_000));
+    fs::File::open(&path).unwrap().set_modified(then).unwrap();
+    fs::set_permissions(&path, fs::Permissions::from_mode(0o640)).unwrap();
+    std::os::unix::fs::symlink(&path, sandbox.path("link.jsonl")).unwrap();
+    sandbox.run("repair link.jsonl").ends(0, "s.jsonl.pisess-1-");
+    assert!(sandbox.path("link.jsonl").is_symlink());
+    for name in sandbox.names("") {
+        let metadata = sandbox.path(&name).metadata().unwrap();
+        assert_eq!((metadata.permissions().mode() & 0o777, metadata.modified().unwrap()), (0o640, then), "{name}");
+    }
+    sandbox.run("validate s.jsonl").ends(0, "no problems");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_full_disk_leaves_the_old_file_and_no_litter() {
+    let (sandbox, original) = crashed();
+    let mut limited = std::process::Command::new("sh");
+    limited
+        .args(["-c", "ulimit -f 1; exec \"$0\" repair s.jsonl", env!("CARGO_BIN_EXE_pisess")])
+        .current_dir(sandbox.path(""));
+    crate::support::finish(&mut limited).ends(2, "cannot write");
+    assert_eq!((sandbox.read("s.jsonl"), sandbox.names("").len()), (original, 1));
+}
+
+#[cfg(unix)]
+#[test]
+fn what_a_killed_run_left_is_cleared_by_the_next() {
+    let (sandbox, original) = crashed();
+    fs::hard_link(sandbox.path("s.jsonl"), sandbox.path("s.jsonl.pisess-1-0000000000000001.bak")).unwrap();
+    sandbox.write(".s.jsonl.pisess-tmp", "half");
+    sandbox.run("repair s.jsonl").ends(0, "will resume");
+    let names = sandbox.names("");
+    assert_eq!((names.len(), sandbox.read(&names[1])), (2, original));
+}
