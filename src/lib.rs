@@ -19,6 +19,7 @@
 
 pub mod check;
 pub mod config;
+pub mod diff;
 pub mod edit;
 mod error;
 pub mod json;

@@ -98,14 +98,22 @@ pub fn plan_repair(session: &Session, options: &Options) -> Result<Repair> {
     Ok(Repair { fixes, omitted, removed: run.memory.removed, new_leaf, remaining, advice, resume, repaired })
 }
 
-/// The session with its bytes and its graph mended, as far as its dialect allows.
-pub(crate) fn mend_structure(session: &Session) -> Result<(Cow<'_, Session>, Vec<Finding>)> {
+/// A session with its bytes and its graph mended, as far as its dialect allows.
+pub(crate) struct Mended<'s> {
+    pub session: Cow<'s, Session>,
+    /// The entry that was asked for, or else the active leaf.
+    pub leaf: Option<RowId>,
+    pub fixes: Vec<Finding>,
+}
+
+pub(crate) fn mend_structure<'s>(session: &'s Session, leaf: Option<&str>) -> Result<Mended<'s>> {
     let mut run = Run::new(session, Memory::default());
     if !run.salvage()? {
         refuse!("{} holds no session entry", session.path().display());
     }
     run.until_stable(STRUCTURE)?;
-    Ok((run.session, run.memory.log.listing(true, |finding| finding.fix.is_some()).0))
+    let leaf = leaf.map_or(Ok(run.session.active_leaf()), |reference| run.find_again(session, reference).map(Some))?;
+    Ok(Mended { leaf, fixes: run.memory.log.listing(true, |finding| finding.fix.is_some()).0, session: run.session })
 }
 
 /// A version 3 session with the fixes that `recipient` needs to accept the history at `leaf`.
@@ -214,7 +222,7 @@ impl<'s> Run<'s> {
             row = self.session.find(&id).unwrap_or(row);
         }
         let mut patch = Patch::new(&self.session);
-        patch.resume_from(row);
+        patch.resume_from(Some(row));
         (self.session, self.cache, self.new_leaf) = (Cow::Owned(patch.apply()?), Cache::default(), Some(id));
         Ok(())
     }

@@ -2,7 +2,11 @@
 
 mod app;
 mod context;
+mod convert;
+mod diff;
 mod explain;
+mod fork;
+mod html;
 mod inspect;
 mod render;
 mod repair;
@@ -49,6 +53,9 @@ enum Command {
     Tree(tree::Args),
     Show(show::Args),
     Context(context::Args),
+    Diff(diff::Args),
+    Fork(fork::Args),
+    Convert(convert::Args),
 }
 
 impl Command {
@@ -61,6 +68,9 @@ impl Command {
             Command::Tree(args) => tree::run(app, args),
             Command::Show(args) => show::run(app, args),
             Command::Context(args) => context::run(app, args),
+            Command::Diff(args) => diff::run(app, args),
+            Command::Fork(args) => fork::run(app, args),
+            Command::Convert(args) => convert::run(app, args),
         }
     }
 }

@@ -7,7 +7,8 @@ use pisess::{Session, edit};
 use serde_json::{Value, json};
 
 use super::app::{App, Format, Outcome, formats, refuse};
-use super::render::{self, BOLD, DIM, GREEN, RED, YELLOW, fit, hang, health, pad, paint, quoted};
+use super::render::health::at_line;
+use super::render::{self, BOLD, GREEN, RED, YELLOW, fit, hang, health, paint, quoted};
 
 /// Fix every error in place, keeping the original beside the file
 #[derive(clap::Args)]
@@ -143,20 +144,7 @@ pub const RESTART: &str = "If Pi has the session open, restart it: it goes on fr
 fn report(app: &mut App, path: &Path, Done { repair, has_changes, saved }: &Done) -> Outcome {
     let out = &mut app.out;
     writeln!(out, "{}", paint(BOLD, render::path(path)))?;
-    let at_line = |line: u32| paint(DIM, pad(&format!("  line {line}"), 14));
-    let (fixes, more) = health::shortlist(&repair.fixes, &repair.omitted);
-    for fix in fixes {
-        let text = format!(
-            "{}: {}{}",
-            fix.message,
-            fix.fix.as_deref().unwrap_or_default(),
-            if fix.guess { " (a guess)" } else { "" }
-        );
-        writeln!(out, "{}", hang(&at_line(fix.line), &render::line(&text)))?;
-    }
-    for (code, more) in more {
-        writeln!(out, "  … and {} for {code}", count(more, "more fix"))?;
-    }
+    health::write_fixes(out, &repair.fixes, &repair.omitted)?;
     for entry in &repair.removed {
         writeln!(
             out,

@@ -5,13 +5,15 @@ use std::path::PathBuf;
 use pisess::{Kind, RowId, Session, json};
 
 use super::app::{App, Format, Outcome, formats};
+use super::html;
 use super::render::{self, BOLD, fit, markdown, paint, transcript};
 
 /// Print the path to a leaf as a transcript
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   pisess show session.jsonl | less
-  pisess show session.jsonl --at 4f2a --full --format markdown > chat.md")]
+  pisess show session.jsonl --at 4f2a --full --format markdown > chat.md
+  pisess show session.jsonl --format html > chat.html")]
 pub struct Args {
     /// The session [default: the one that `pi --continue` would open]
     session: Option<PathBuf>,
@@ -22,7 +24,7 @@ pub struct Args {
     #[arg(long)]
     full: bool,
     /// How to print it
-    #[arg(long, default_value = "human", value_parser = formats(&[Format::Markdown]))]
+    #[arg(long, default_value = "human", value_parser = formats(&[Format::Markdown, Format::Html]))]
     format: Format,
 }
 
@@ -78,6 +80,7 @@ pub fn run(app: &mut App, args: Args) -> Outcome {
             })?;
             writeln!(out, "]}}")?;
         }
+        Format::Html => html::transcript(out, &shown, args.full)?,
         Format::Markdown => {
             writeln!(out, "# {}\n", markdown::inline(&shown.title()))?;
             transcript::stream(out, &shown.path, |&row| {

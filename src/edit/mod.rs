@@ -1,7 +1,10 @@
 //! Everything that writes a file. Commands plan their changes as data, and one writer carries them out.
 
 mod backup;
+mod export;
+mod translate;
 mod writer;
 
 pub use backup::{Undone, undo};
+pub use export::{Export, convert, fork};
 pub use writer::{Replaced, abandon_writes, replace, write_new};

@@ -110,6 +110,16 @@ impl Api {
         self.limits().name
     }
 
+    /// The protocol of a provider that has only one.
+    pub(crate) fn usual_for(provider: &str) -> Option<Api> {
+        match provider {
+            "anthropic" => Some(Api::Anthropic),
+            "openai" | "openai-codex" => Some(Api::Responses),
+            "google" => Some(Api::Google),
+            _ => None,
+        }
+    }
+
     pub(crate) fn limits(self) -> &'static Limits {
         &LIMITS[self as usize]
     }

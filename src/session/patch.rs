@@ -137,10 +137,10 @@ impl<'s> Patch<'s> {
         self.tip.insert(id).clone()
     }
 
-    /// Makes the owner resume from `row`. Not for version 1.
-    pub fn resume_from(&mut self, row: RowId) {
+    /// Makes the owner resume from `row`, or from nothing. Not for version 1.
+    pub fn resume_from(&mut self, row: Option<RowId>) {
         self.append_under(
-            Some(self.session.id(row)),
+            row.map(|row| self.session.id(row)),
             json!({ "type": "custom", "customType": RESUME_MARK, "data": {} }),
         );
     }

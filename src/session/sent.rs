@@ -121,12 +121,7 @@ impl Session {
             return Recipient::default();
         };
         let provider = text(&model["provider"]);
-        let usual = match provider {
-            "anthropic" => Some(Api::Anthropic),
-            "openai" | "openai-codex" => Some(Api::Responses),
-            "google" => Some(Api::Google),
-            _ => None,
-        };
+        let usual = Api::usual_for(provider);
         let used = |entry: &Value| {
             entry["message"]["api"].as_str().filter(|_| entry["message"]["provider"] == provider).map(str::to_owned)
         };

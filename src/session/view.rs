@@ -190,6 +190,16 @@ impl Part {
         }
     }
 
+    /// Arguments as `name: value` lines, with strings as they are. Each value goes through `shorten`.
+    pub fn arguments_text(arguments: &Value, shorten: impl Fn(&str) -> String) -> String {
+        let Some(fields) = arguments.as_object() else { return shorten(&json::to_string(arguments)) };
+        let field = |(name, value): (&String, &Value)| match shorten(&json::as_prose(value)) {
+            text if text.contains('\n') => format!("{name}:\n  {}", text.replace('\n', "\n  ")),
+            text => format!("{name}: {text}"),
+        };
+        fields.iter().map(field).collect::<Vec<_>>().join("\n")
+    }
+
     /// The part in a line, such as `[bash: cargo test]`.
     pub fn gist(&self) -> String {
         match self {

@@ -117,3 +117,26 @@ fn pis_interface_exits_on_each_crash_fixture_until_it_is_repaired() {
         }
     }
 }
+
+#[test]
+#[ignore = "needs Pi"]
+fn pis_context_for_a_fork_is_its_context_at_that_leaf() {
+    let sandbox = Sandbox::new();
+    let files = grown_by_pi(&sandbox, 20);
+    let (mut forks, mut expected) = (Vec::new(), Vec::new());
+    for (file, contexts) in files.iter().zip(ask_of("contexts", &files)) {
+        let session = Session::open(file).unwrap();
+        for id in session.leaves().into_iter().map(|leaf| session.id(leaf)) {
+            forks.push(sandbox.write(
+                &format!("forks/{}.jsonl", forks.len()),
+                pisess::edit::fork(&session, Some(&id)).unwrap().session.to_bytes(),
+            ));
+            expected.push(contexts[&id].clone());
+        }
+    }
+    assert!(forks.len() > files.len());
+    ask_of("contexts", &forks)
+        .iter()
+        .zip(expected)
+        .for_each(|(contexts, expected)| assert_eq!(contexts["@"], expected));
+}

@@ -3,6 +3,8 @@
 mod cli;
 mod conformance;
 mod damage;
+mod diff;
+mod pages;
 mod rules;
 mod salvage;
 mod sent;

@@ -12,7 +12,7 @@ use miette::{
 use pisess::check::{Finding, Report, Severity};
 use pisess::words::count;
 
-use super::{CYAN, DIM, fit, fit_end, has_colour, line, paint, quoted, when, width};
+use super::{CYAN, DIM, fit, fit_end, hang, has_colour, line, pad, paint, quoted, when, width};
 
 /// More of one rule would bury the others.
 const MOST_PER_RULE: usize = 10;
@@ -90,6 +90,20 @@ pub fn write_findings(out: &mut impl Write, path: &Path, report: &Report) -> io:
     more.iter().try_for_each(|(code, more)| {
         writeln!(out, "{}\n", paint(DIM, format!("… and {} of {code}", count(*more, "more finding"))))
     })
+}
+
+pub fn at_line(number: u32) -> String {
+    paint(DIM, pad(&format!("  line {number} "), 14))
+}
+
+pub fn write_fixes(out: &mut impl Write, fixes: &[Finding], omitted: &BTreeMap<&'static str, usize>) -> io::Result<()> {
+    let (listed, more) = shortlist(fixes, omitted);
+    for fix in listed {
+        let guess = if fix.guess { " (a guess)" } else { "" };
+        let text = format!("{}: {}{guess}", fix.message, fix.fix.as_deref().unwrap_or_default());
+        writeln!(out, "{}", hang(&at_line(fix.line), &line(&text)))?;
+    }
+    more.iter().try_for_each(|(code, more)| writeln!(out, "  … and {} for {code}", count(*more, "more fix")))
 }
 
 /// The tips to choose between, each on a new line.

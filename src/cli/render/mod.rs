@@ -1,5 +1,6 @@
 //! Turning results into text. Whatever comes from a session goes through `safe` or `fit` first.
 
+pub mod changes;
 pub mod ci;
 pub mod health;
 pub mod markdown;

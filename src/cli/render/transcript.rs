@@ -5,7 +5,7 @@ use std::io::{self, Write};
 
 use anstyle::Style;
 use pisess::words::{count, gist};
-use pisess::{Kind, Part, View, json};
+use pisess::{Kind, Part, View};
 use rayon::prelude::*;
 use serde_json::Value;
 
@@ -50,17 +50,8 @@ pub fn shorten(text: &str, full: bool) -> Cow<'_, str> {
     text.lines().take(shown).map(cut).chain(more).collect::<Vec<_>>().join("\n").into()
 }
 
-/// Arguments as `name: value` lines, with strings as they are.
 pub fn arguments_text(arguments: &Value, full: bool) -> String {
-    let Some(fields) = arguments.as_object() else { return shorten(&json::to_string(arguments), full).into_owned() };
-    let field = |(name, value): (&String, &Value)| match value {
-        Value::String(text) if text.contains('\n') => {
-            format!("{name}:\n{}", textwrap::indent(&shorten(text, full), "  ").trim_end())
-        }
-        Value::String(text) => format!("{name}: {}", shorten(text, full)),
-        other => format!("{name}: {}", shorten(&json::to_string(other), full)),
-    };
-    fields.iter().map(field).collect::<Vec<_>>().join("\n")
+    Part::arguments_text(arguments, |value| shorten(value, full).into_owned())
 }
 
 /// Safe lines of `text` after `margin`, wrapped if there is a terminal to wrap to.

@@ -78,6 +78,12 @@ pub(crate) struct Dialect {
     pub inline: Option<fn(&mut Value, &Lines)>,
 }
 
+impl Dialect {
+    pub fn is_pi(&self) -> bool {
+        self.name == PI.name
+    }
+}
+
 pub(crate) const PI: Dialect = Dialect {
     name: "pi",
     owner: "Pi",
@@ -142,6 +148,8 @@ fn detect(lines: &Lines) -> Result<&'static Dialect, String> {
     if let Some(what) = others::identify(&first) {
         return Err(what);
     }
+    // A converted file still has the marks of its source in what its entries say.
+    let is_openclaws = (clues.contains(Clues::OPENCLAW) && first["convertedFrom"].is_null()) || first["version"] == 4;
     Ok(if transactions::is_first_line(&first) {
         &transactions::DIALECT
     } else if clues.contains(Clues::EVENTS) {
@@ -150,7 +158,7 @@ fn detect(lines: &Lines) -> Result<&'static Dialect, String> {
         return Err("JSONL, but not a session".into());
     } else if clues.contains(Clues::OMP) {
         &omp::DIALECT
-    } else if clues.contains(Clues::OPENCLAW) || (first["type"] == "session" && first["version"] == 4) {
+    } else if is_openclaws {
         &openclaw::DIALECT
     } else if clues.contains(Clues::LEAN_REPLY) && !clues.contains(Clues::FULL_REPLY) {
         &short::DIALECT

@@ -1,0 +1,156 @@
+//! `diff` and `fork`.
+
+use fastrand::Rng;
+use pisess::diff::{Change, Diff, Step, word_changes};
+use pisess::{edit, json};
+use serde_json::{Value, json};
+use unicode_width::UnicodeWidthStr;
+
+use crate::support::grow::{Log, call, grow};
+use crate::support::{Sandbox, errors, marks, session};
+
+/// The ids from the root to `id`, by following `parentId` in the plain JSON.
+fn walk(log: &Log, id: &str) -> Vec<String> {
+    let parent =
+        |id: &String| log.lines.iter().find(|line| line["id"] == **id)?["parentId"].as_str().map(str::to_owned);
+    std::iter::successors(Some(id.to_owned()), parent).collect::<Vec<_>>().into_iter().rev().collect()
+}
+
+#[test]
+fn base_and_counts_agree_with_a_plain_walk() {
+    for seed in 0..200 {
+        let random = &mut Rng::with_seed(seed);
+        let log = grow(random, 10, true);
+        let session = session(log.text());
+        let [a, b] = [0, 1].map(|_| format!("e{}", random.usize(1..log.lines.len())));
+        let (left, right) = (walk(&log, &a), walk(&log, &b));
+        let shared = left.iter().zip(&right).take_while(|(a, b)| a == b).count();
+        let diff = Diff::new((&session, session.resolve(&a).ok()), (&session, session.resolve(&b).ok()), false);
+        assert_eq!(diff.left.base.map(|base| session.id(base)).as_ref(), left[..shared].last());
+        assert_eq!((diff.left.rows.len(), diff.right.rows.len()), (left.len() - shared, right.len() - shared));
+        let widths = |step: &Step| match *step {
+            Step::Same(same) => (same, same),
+            Step::Left(_) => (1, 0),
+            Step::Right(_) => (0, 1),
+            Step::Changed(..) => (1, 1),
+        };
+        let covered = diff.steps.iter().map(widths).fold((0, 0), |sum, step| (sum.0 + step.0, sum.1 + step.1));
+        assert_eq!((covered, diff.is_equal()), ((left.len() - shared, right.len() - shared), a == b));
+    }
+}
+
+#[test]
+fn word_changes_give_back_both_texts() {
+    let random = &mut Rng::with_seed(7);
+    let mut text = || {
+        (0..random.usize(..40))
+            .map(|_| ["the ", "cart", "\n", "价格", "整", ", ", "😀"][random.usize(..7)])
+            .collect::<String>()
+    };
+    for _ in 0..500 {
+        let (old, new) = (text(), text());
+        let spans = word_changes(&old, &new);
+        let without =
+            |side| spans.iter().filter(|span| span.change != side).map(|span| span.text.as_str()).collect::<String>();
+        assert_eq!((without(Change::Added), without(Change::Removed)), (old, new));
+    }
+}
+
+#[test]
+fn a_change_in_chinese_is_as_small_as_it_is() {
+    let spans = word_changes("请把价格改成浮点数再运行测试", "请把价格改成整数再运行测试");
+    let changed: Vec<_> =
+        spans.iter().filter(|span| span.change != Change::Same).map(|span| span.text.as_str()).collect();
+    assert_eq!(changed, ["浮点", "整"]);
+}
+
+#[test]
+fn the_last_two_branches_are_compared_by_default() {
+    let mut sandbox = Sandbox::new();
+    sandbox.copy("s.jsonl", "branched.jsonl");
+    let found = sandbox.run("diff s.jsonl --format json").ends(1, "").json();
+    assert_eq!(json!([found["shared"], found["left"]["entries"], found["right"]["entries"]]), json!([8, 7, 11]));
+    let right = &found["right"]["summary"];
+    assert_eq!(
+        json!([right["calls"], right["failedCalls"], right["filesWritten"]]),
+        json!([{ "bash": 2, "edit": 2 }, 1, ["src/cart.rs", "src/item.rs"]])
+    );
+    sandbox
+        .run("diff s.jsonl")
+        .ends(1, "I will [-round-]{+store+} each price")
+        .ends(1, "+ model: anthropic/claude-sonnet-4-6");
+    assert!(!sandbox.run("diff s.jsonl quick-fix --stat").ends(1, "bash 2, edit 2").out.contains("I will"));
+    sandbox.run("diff s.jsonl --format markdown").ends(1, "```diff\n- Fix it with");
+    sandbox.run("diff s.jsonl @ @").ends(0, "the same path");
+    sandbox.run("diff s.jsonl nowhere").ends(2, "no entry matches");
+    for columns in [80, 200] {
+        sandbox.variables = vec![("COLUMNS".into(), columns.to_string())];
+        for command in ["diff s.jsonl", "diff s.jsonl -y"] {
+            assert!(sandbox.run(command).out.lines().all(|line| line.width() <= columns), "{command} at {columns}");
+        }
+    }
+    sandbox.write("alone.jsonl", Log::new().user("q").text());
+    sandbox.run("diff alone.jsonl").ends(0, "no other leaf");
+}
+
+#[test]
+fn two_runs_with_no_id_in_common_are_aligned_by_content() {
+    let sandbox = Sandbox::new();
+    let run = |id: &str, answer: &str| Log::new().user("go").reply(&[call(id)]).result(id, "ok").says(answer).text();
+    sandbox.write("a.jsonl", run("a", "it is done"));
+    sandbox.write("b.jsonl", run("b", "it is done").replace("\"e", "\"x"));
+    sandbox.write("c.jsonl", run("c", "it is not done").replace("\"e", "\"x"));
+    assert_eq!(sandbox.run("diff a.jsonl b.jsonl --format json").ends(0, "").json()["base"], Value::Null);
+    sandbox.run("diff a.jsonl c.jsonl").ends(1, "3 entries the same").ends(1, "it is {+not +}done");
+    sandbox.run("diff a.jsonl c.jsonl --left e3 --right x3").ends(0, "They say the same");
+}
+
+#[test]
+fn contexts_can_be_equal_where_paths_are_not() {
+    let sandbox = Sandbox::new();
+    let omit = json!({ "type": "context_edit", "targetId": "e3", "replacement": null });
+    sandbox.write("s.jsonl", Log::new().user("q").says("a").user("oops").entry(omit).text());
+    sandbox.run("diff s.jsonl e2").ends(1, "context edit: omits e3");
+    sandbox.run("diff s.jsonl e2 --context").ends(0, "They say the same");
+}
+
+#[test]
+fn a_fork_has_the_context_and_the_labels_of_its_path() {
+    for seed in 0..60 {
+        let log = grow(&mut Rng::with_seed(seed), 8, seed % 3 > 0);
+        let source = session(if seed % 3 > 0 { log } else { log.version_1() }.text());
+        for leaf in source.leaves() {
+            let fork = session(edit::fork(&source, Some(&source.id(leaf))).unwrap().session.to_bytes());
+            assert_eq!(json!(fork.context(fork.active_leaf())), json!(source.context(Some(leaf))));
+            let labels = source.labels().into_iter().filter(|&(row, _)| source.is_on_path(row, leaf));
+            assert!(labels.map(|(_, label)| label).eq(fork.labels().into_values()));
+            assert!(errors(&fork).is_empty() && fork.leaves().len() == 1 && fork.header().version == 3);
+            assert!(Diff::new((&source, Some(leaf)), (&fork, fork.active_leaf()), false).is_equal());
+        }
+    }
+}
+
+#[test]
+fn a_boundary_on_a_label_moves_to_the_entry_after_it() {
+    let log = Log::new()
+        .user("[1]")
+        .entry(json!({ "type": "label", "targetId": "e1", "label": "x" }))
+        .says("[2]")
+        .compaction("[0]", "e2");
+    let fork = edit::fork(&session(log.text()), None).unwrap().session;
+    assert_eq!((marks(&fork).as_str(), errors(&fork).len()), ("0 2", 0));
+}
+
+#[test]
+fn a_fork_names_its_parent_and_overwrites_nothing() {
+    let sandbox = Sandbox::new();
+    let source = sandbox.copy("s.jsonl", "rules/needs_convert.jsonl");
+    sandbox.run("fork s.jsonl -o f.jsonl").ends(0, "pi --session");
+    let fork = sandbox.open("f.jsonl");
+    assert_eq!((fork.header().parent_session.as_deref(), fork.dialect()), (source.to_str(), "pi"));
+    assert_ne!(fork.header().id, sandbox.open("s.jsonl").header().id);
+    let messages = fork.context(fork.active_leaf()).messages;
+    assert_eq!([&messages[1]["content"][0]["id"], &messages[2]["toolCallId"]].map(json::text), ["call_1", "call_1"]);
+    sandbox.run("validate f.jsonl --strict").ends(0, "no problems");
+    sandbox.run("fork s.jsonl -o s.jsonl").ends(2, "already exists");
+}
