@@ -40,6 +40,31 @@ pub fn to_string(value: &impl Serialize) -> String {
     unshield(serde_json::to_string(value).unwrap_or_default())
 }
 
+/// What `JSON.stringify` gives: whole numbers have no `.0`, and keys that are indices come first.
+pub(crate) fn stringify(value: &Value) -> String {
+    fn as_javascript(value: &mut Value) {
+        match value {
+            Value::Number(number) if number.is_f64() => {
+                let whole = number.as_f64().filter(|float| float.fract() == 0.0 && float.abs() < 9e15);
+                whole.into_iter().for_each(|whole| *value = (whole as i64).into());
+            }
+            Value::Array(items) => items.iter_mut().for_each(as_javascript),
+            Value::Object(fields) => {
+                let mut sorted: Vec<_> = std::mem::take(fields).into_iter().collect();
+                sorted.sort_by_key(|(key, _)| {
+                    key.parse().ok().filter(|index: &u32| index.to_string() == *key).unwrap_or(u32::MAX)
+                });
+                fields.extend(sorted);
+                fields.values_mut().for_each(as_javascript);
+            }
+            _ => {}
+        }
+    }
+    let mut value = value.clone();
+    as_javascript(&mut value);
+    to_string(&value)
+}
+
 /// Like [`to_string`], indented.
 pub fn to_string_pretty(value: &impl Serialize) -> String {
     unshield(serde_json::to_string_pretty(value).unwrap_or_default())
@@ -117,6 +142,9 @@ pub(crate) fn strip_lone_surrogates(value: &mut Value) -> bool {
     match value {
         Value::String(text) => strip(text),
         Value::Array(items) => items.iter_mut().fold(false, |any, item| strip_lone_surrogates(item) | any),
+        Value::Object(fields) if fields.keys().all(|key| key.is_ascii()) => {
+            fields.values_mut().fold(false, |any, field| strip_lone_surrogates(field) | any)
+        }
         Value::Object(fields) => {
             let mut any = false;
             for (mut key, mut field) in std::mem::take(fields) {

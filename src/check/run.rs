@@ -113,15 +113,16 @@ pub(crate) fn mend_structure<'s>(session: &'s Session, leaf: Option<&str>) -> Re
     }
     run.until_stable(STRUCTURE)?;
     let leaf = leaf.map_or(Ok(run.session.active_leaf()), |reference| run.find_again(session, reference).map(Some))?;
-    Ok(Mended { leaf, fixes: run.memory.log.listing(true, |finding| finding.fix.is_some()).0, session: run.session })
+    Ok(run.mended(leaf))
 }
 
 /// A version 3 session with the fixes that `recipient` needs to accept the history at `leaf`.
-pub(crate) fn mend_for(session: &Session, leaf: RowId, recipient: Recipient) -> Result<Session> {
+pub(crate) fn mend_for(session: &Session, leaf: RowId, recipient: Recipient) -> Result<Mended<'_>> {
     let mut run = Run::new(session, Memory { recipient: Some(recipient), ..Memory::default() });
     run.resume_from(leaf)?;
     run.until_stable(CONTENT)?;
-    Ok(run.session.into_owned())
+    let leaf = run.session.active_leaf();
+    Ok(run.mended(leaf))
 }
 
 struct Run<'s> {
@@ -129,25 +130,40 @@ struct Run<'s> {
     memory: Memory,
     cache: Cache,
     new_leaf: Option<String>,
+    /// How many passes have changed the session.
+    changes: usize,
 }
 
 impl<'s> Run<'s> {
     fn new(session: &'s Session, memory: Memory) -> Self {
-        Run { session: Cow::Borrowed(session), memory, cache: Cache::default(), new_leaf: None }
+        Run { session: Cow::Borrowed(session), memory, cache: Cache::default(), new_leaf: None, changes: 0 }
+    }
+
+    fn mended(self, leaf: Option<RowId>) -> Mended<'s> {
+        Mended { leaf, fixes: self.memory.log.listing(true, |finding| finding.fix.is_some()).0, session: self.session }
     }
 
     fn complete(original: &'s Session, options: &Options) -> Result<Self> {
         let mut run = Run::new(original, Memory { keep_partial: options.keep_partial, ..Memory::default() });
         if run.salvage()? {
             run.until_stable(STRUCTURE)?;
+            let mut checked = run.changes;
             match &options.leaf {
                 Some(reference) => run.resume_from(run.find_again(original, reference)?)?,
                 None => drop(run.pass(tail::back_to_save_point, false)?),
             }
-            if run.session.dialect.reach == Reach::Everything {
-                run.until_stable(CONTENT)?;
-                run.pass(outgoing::quote_stored_error, false)?;
+            // A fix can change what the file is taken for, and with that which rules apply.
+            for round in 0..MOST_ROUNDS {
+                if run.session.dialect.reach == Reach::Everything {
+                    run.settle(CONTENT, round > 0)?;
+                }
+                if run.changes == checked {
+                    break;
+                }
+                checked = run.changes;
+                run.settle(STRUCTURE, true)?;
             }
+            run.pass(outgoing::quote_stored_error, false)?;
             run.pass(advice::advise, false)?;
         }
         original.lines.source.verify()?;
@@ -165,7 +181,7 @@ impl<'s> Run<'s> {
             return Ok(false);
         }
         let patched = pass.patch.apply()?;
-        (self.session, self.cache) = (Cow::Owned(patched), Cache::default());
+        (self.session, self.cache, self.changes) = (Cow::Owned(patched), Cache::default(), self.changes + 1);
         Ok(true)
     }
 
@@ -187,13 +203,17 @@ impl<'s> Run<'s> {
     }
 
     fn until_stable(&mut self, checks: &[Check]) -> Result<()> {
+        self.settle(checks, false)
+    }
+
+    fn settle(&mut self, checks: &[Check], is_rerun: bool) -> Result<()> {
         if self.session.dialect.reach < Reach::Structure {
             return self.pass(graph::report_only, false).map(drop);
         }
         // Each check must find nothing in the session as the last change left it.
         let mut quiet = 0;
         for (turn, &check) in checks.iter().cycle().enumerate().take(MOST_ROUNDS * checks.len()) {
-            quiet = if self.pass(check, turn >= checks.len())? { 0 } else { quiet + 1 };
+            quiet = if self.pass(check, is_rerun || turn >= checks.len())? { 0 } else { quiet + 1 };
             if quiet == checks.len() {
                 return Ok(());
             }

@@ -43,7 +43,7 @@ pub(super) fn back_to_save_point(pass: &mut Pass) {
     };
     if pass.memory.keep_partial {
         let mut answered: Vec<_> =
-            history.items[place + 1..].iter().map(|item| session.message(item)["toolCallId"].take()).collect();
+            history.items[place + 1..].iter().map(|item| session.message(item)["toolCallId"].clone()).collect();
         let message = session.message(&history.items[place]);
         let is_waiting = |call: &&serde_json::Value| {
             answered.iter().position(|id| *id == call["id"]).map(|at| answered.remove(at)).is_none()

@@ -225,16 +225,28 @@ impl Progress {
         Progress { bar, started: Instant::now(), shown: std::sync::Once::new() }
     }
 
-    fn of_bytes(total: u64) -> Progress {
+    pub fn of_bytes(total: u64) -> Progress {
         Progress::new(
             total,
             if total == 0 { "{decimal_bytes} read" } else { "{bar:30} {decimal_bytes} of {decimal_total_bytes}" },
         )
     }
 
+    pub fn show(&self) {
+        self.shown.call_once(|| {
+            self.bar.set_draw_target(ProgressDrawTarget::stderr());
+            self.bar.tick();
+        });
+    }
+
+    /// Takes the bar away while something is printed.
+    pub fn suspend(&self, print: impl FnOnce()) {
+        self.bar.suspend(print);
+    }
+
     pub fn advance(&self, by: u64) {
         if self.started.elapsed() > Self::PATIENCE {
-            self.shown.call_once(|| self.bar.set_draw_target(ProgressDrawTarget::stderr()));
+            self.show();
         }
         self.bar.inc(by);
     }

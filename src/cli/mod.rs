@@ -4,12 +4,15 @@ mod app;
 mod context;
 mod convert;
 mod diff;
+mod doctor;
 mod explain;
 mod fork;
 mod html;
 mod inspect;
+mod provider;
 mod render;
 mod repair;
+mod replay;
 mod show;
 mod tree;
 mod validate;
@@ -55,6 +58,8 @@ enum Command {
     Context(context::Args),
     Diff(diff::Args),
     Fork(fork::Args),
+    Replay(Box<replay::Args>),
+    Doctor(doctor::Args),
     Convert(convert::Args),
 }
 
@@ -70,6 +75,8 @@ impl Command {
             Command::Context(args) => context::run(app, args),
             Command::Diff(args) => diff::run(app, args),
             Command::Fork(args) => fork::run(app, args),
+            Command::Replay(args) => replay::run(app, *args),
+            Command::Doctor(args) => doctor::run(app, args),
             Command::Convert(args) => convert::run(app, args),
         }
     }

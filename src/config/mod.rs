@@ -1,13 +1,22 @@
 //! Settings from the environment, `agent.config.*` and Pi's own files. Nothing here writes.
 
 mod agent;
+mod catalogue;
+mod choice;
+mod keys;
+mod resolve;
+mod target;
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use crate::error::{During, Error, Result};
+pub use resolve::Flags;
+pub(crate) use target::is_loopback;
+pub use target::{Setting, Target, Thinking};
+
+use crate::error::{During, Error, Result, refuse};
 
 /// Where pisess is run, and with which variables.
 #[derive(Clone, Default)]
@@ -60,6 +69,27 @@ impl Environment {
     /// Pi's agent folder.
     pub fn agent_folder(&self) -> PathBuf {
         self.expand(self.variable("PI_CODING_AGENT_DIR").unwrap_or("~/.pi/agent"), &self.cwd)
+    }
+
+    /// Where replays go unless told otherwise. Pi does not look there.
+    pub fn replay_folder(&self) -> PathBuf {
+        let data = self.variable("XDG_DATA_HOME").or(self.variable("LOCALAPPDATA")).unwrap_or("~/.local/share");
+        self.expand(data, &self.home).join("pisess").join("replays")
+    }
+
+    /// The `systemPromptFile` of `agent.config`, which must lie inside the folder of that file.
+    pub fn system_prompt_file(&self) -> Result<Option<PathBuf>> {
+        let Some(config) = agent::AgentConfig::load(self)? else { return Ok(None) };
+        let Some(name) = &config.agent.system_prompt_file else { return Ok(None) };
+        let named = self.expand(name, config.folder());
+        let file = named.canonicalize().during("find the systemPromptFile", &named)?;
+        if !file.starts_with(config.folder().canonicalize().during("find", config.folder())?) || !file.is_file() {
+            refuse!(
+                "the systemPromptFile of {} is not a file inside the project; to send it all the same, use --system-file",
+                config.path.display()
+            );
+        }
+        Ok(Some(file))
     }
 
     /// The first of: `flag`, Pi's variable, `agent.config`, Pi's setting, `./.pi/sessions`, Pi's default.

@@ -130,8 +130,14 @@ pub fn body(view: &View) -> String {
         Part::Text { text } => text.clone(),
         Part::Thinking { text } => format!("(thinking) {text}"),
         Part::Call { name, arguments, .. } => {
+            // Key order means nothing, so one is fixed: what says most about a call comes first.
             let mut arguments = arguments.clone();
             arguments.sort_all_objects();
+            if let Some(fields) = arguments.as_object_mut() {
+                let mut sorted: Vec<_> = std::mem::take(fields).into_iter().collect();
+                sorted.sort_by_key(|(key, _)| (!Part::MAIN_ARGUMENTS.contains(&key.as_str()), !key.starts_with("old")));
+                fields.extend(sorted);
+            }
             format!("→ {name}\n  {}", Part::arguments_text(&arguments, str::to_owned).replace('\n', "\n  "))
         }
         Part::Image { data, .. } => format!("{} {:08x}", part.gist(), xxh3_64(data.as_bytes()) as u32),

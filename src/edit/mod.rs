@@ -2,9 +2,11 @@
 
 mod backup;
 mod export;
+mod journal;
 mod translate;
 mod writer;
 
 pub use backup::{Undone, undo};
 pub use export::{Export, convert, fork};
-pub use writer::{Replaced, abandon_writes, replace, write_new};
+pub(crate) use journal::Journal;
+pub use writer::{Replaced, abandon_writes, create_private_folder, replace, write_new};

@@ -206,6 +206,14 @@ pub(super) fn create_private(path: &Path) -> io::Result<File> {
     options.write(true).create_new(true).open(path)
 }
 
+/// Makes a folder, and any above it, that only its owner can enter.
+pub fn create_private_folder(path: &Path) -> Result<()> {
+    let mut builder = fs::DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(path).during("create", path)
+}
+
 /// `pi --continue` picks by modification time, so that is kept along with owner and mode.
 pub(super) fn copy_attributes(file: &File, like: &Metadata) -> io::Result<()> {
     #[cfg_attr(not(unix), allow(unused_mut))]

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::row::{Flags, Kind, Row, RowId};
-use super::scan::{Scanned, Scanner};
+use super::row::{Clues, Flags, Kind, Row, RowId};
+use super::scan::{Scanned, Scanner, scan_line};
 use super::source::Source;
 use super::table::Table;
 use crate::json;
@@ -75,6 +75,18 @@ impl Lines {
             }
         }
         out
+    }
+
+    /// Drops each sign of a dialect whose line has gone, as reading the new file afresh would.
+    pub fn forget_lost_clues(&mut self, among: Clues) {
+        let mut unseen = self.table.clues & among;
+        for (row, _) in self.table.iter().filter(|(_, row)| row.is_loaded()) {
+            if unseen.is_empty() {
+                break;
+            }
+            unseen -= scan_line(self.bytes(row)).clues;
+        }
+        self.table.clues -= unseen;
     }
 
     /// The file that these lines make, in as few slices as can be.

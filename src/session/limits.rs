@@ -47,6 +47,8 @@ pub(crate) struct Limits {
     pub request_bytes: usize,
 }
 
+/// What every model on Anthropic's protocol takes in one request.
+pub(crate) const FEWEST_IMAGES: usize = 100;
 const UNLIMITED: usize = usize::MAX;
 
 const OPENAI: Limits = Limits {
@@ -157,6 +159,8 @@ pub(crate) struct Recipient {
     pub provider: String,
     pub api: String,
     pub model: String,
+    /// Its limit on images in a request, where that is known apart from its name.
+    pub images: Option<usize>,
 }
 
 impl Recipient {
@@ -186,7 +190,7 @@ impl Recipient {
             "sonnet-4-2025",
         ];
         let is_small = limits.api == Api::Anthropic && has_small_window.iter().any(|part| self.model.contains(part));
-        if is_small { 100 } else { limits.images }
+        self.images.unwrap_or(if is_small { FEWEST_IMAGES } else { limits.images })
     }
 }
 

@@ -71,10 +71,14 @@ pub struct Header {
 impl Header {
     /// Reads only the start of a file. `None` if there is no header there.
     pub fn read(path: &Path) -> Option<Header> {
+        Header::read_raw(path).as_ref().map(Header::of)
+    }
+
+    pub(crate) fn read_raw(path: &Path) -> Option<Value> {
         let start = BufReader::new(File::open(path).ok()?.take(1 << 20));
         let mut values = start.split(b'\n').map_while(Result::ok).filter_map(|line| json::parse(&line));
         let header = values.find(|value| value["type"] != "title")?;
-        (header["type"] == "session" || header["kind"] == "header").then(|| Header::of(&header))
+        (header["type"] == "session" || header["kind"] == "header").then_some(header)
     }
 
     pub(crate) fn of(header: &Value) -> Header {

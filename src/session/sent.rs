@@ -2,7 +2,7 @@
 //! `validate` judges this, and `replay` sends it.
 
 use foldhash::HashMap;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::Session;
 use super::context::{Item, Origin, model_in};
@@ -132,6 +132,7 @@ impl Session {
             provider: provider.to_owned(),
             api: api.unwrap_or_default(),
             model: text(&model["modelId"]).to_owned(),
+            images: None,
         }
     }
 
@@ -139,6 +140,29 @@ impl Session {
     pub fn save_point(&self) -> Option<RowId> {
         let history = self.history(self.active_leaf());
         history.waiting.map_or(self.active_leaf(), |reply| self.parent(history.items[reply].row))
+    }
+
+    /// The system prompt and the tools, folded from the system messages. `None` if there are none.
+    pub(crate) fn instructions(&self, history: &History) -> Option<(String, Vec<Value>)> {
+        let is_system = |(_, outline): &(&Item, &Outline)| outline.kind == Kind::System;
+        let mut messages = history.items.iter().zip(&history.outlines).filter(is_system).peekable();
+        messages.peek()?;
+        let (mut texts, mut sections, mut tools) = (Vec::new(), Map::new(), Map::new());
+        for message in messages.map(|(item, _)| self.message(item)) {
+            texts.push(joined_text(&message["content"]));
+            for (name, section) in message["sections"].as_object().into_iter().flatten() {
+                match section {
+                    Value::Null => sections.shift_remove(name),
+                    _ => sections.insert(name.clone(), section.clone()),
+                };
+            }
+            json::items(&message["toolsRemoved"]).iter().for_each(|tool| drop(tools.shift_remove(text(&tool["name"]))));
+            tools.extend(
+                json::items(&message["toolsAdded"]).iter().map(|tool| (text(&tool["name"]).into(), tool.clone())),
+            );
+        }
+        let parts = texts.iter().map(String::as_str).chain(sections.values().map(text)).filter(|part| !part.is_empty());
+        Some((parts.collect::<Vec<_>>().join("\n\n"), tools.into_values().collect()))
     }
 
     /// The user, assistant and result messages that go to a provider, in order.
@@ -168,6 +192,12 @@ impl Session {
 
 pub(crate) fn calls_in(message: &Value) -> impl Iterator<Item = &Value> {
     json::items(&message["content"]).iter().filter(|block| block["type"] == "toolCall")
+}
+
+/// The text blocks of some content, a line feed between each.
+pub(crate) fn joined_text(content: &Value) -> String {
+    let texts = json::items(content).iter().filter(|block| block["type"] == "text").map(|block| &block["text"]);
+    texts.chain([content]).filter_map(Value::as_str).collect::<Vec<_>>().join("\n")
 }
 
 pub(crate) fn text_block(text: impl Into<Value>) -> Value {

@@ -179,10 +179,11 @@ fn parts_of(content: Value) -> Vec<Part> {
 }
 
 impl Part {
+    pub(crate) const MAIN_ARGUMENTS: [&str; 6] = ["command", "pattern", "query", "path", "file_path", "url"];
+
     /// The argument that says most about a call, such as its command or its path.
     pub fn main_argument(arguments: &Value) -> String {
-        let known =
-            ["command", "pattern", "query", "path", "file_path", "url"].iter().find_map(|key| arguments[key].as_str());
+        let known = Self::MAIN_ARGUMENTS.iter().find_map(|key| arguments[key].as_str());
         match known {
             Some(text) => text.to_owned(),
             None if arguments.as_object().is_some_and(serde_json::Map::is_empty) => String::new(),

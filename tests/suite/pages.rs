@@ -26,7 +26,7 @@ fn hostile_pages(sandbox: &Sandbox, server: &str) -> [String; 2] {
         .says(&attack)
         .entry(json!({ "type": "label", "targetId": "e5", "label": attack }))
         .entry(json!({ "type": "session_info", "name": attack }));
-    let log = log.at("e1").user(&attack.replace("bold", "other")).says("x");
+    let log = log.at("e1").user("x").reply(&[call("d")]).result("d", "x").says(&attack.replace("bold", "other"));
     sandbox.write("s.jsonl", log.text().replace("\"e5\"", &json!(attack).to_string()));
     ["show s.jsonl --at e7", "diff s.jsonl"].map(|command| sandbox.run(&format!("{command} --format html")).out)
 }
@@ -45,7 +45,8 @@ fn assert_inert(page: &str) {
 fn session_text_stays_text_in_a_page() {
     let pages = hostile_pages(&Sandbox::new(), "127.0.0.1:1");
     pages.iter().for_each(|page| assert_inert(page));
-    assert!(pages[0].contains("<strong>bold</strong>") && pages[1].contains("<ins>other</ins>"));
+    assert!(pages[0].contains("<strong>bold</strong>"));
+    assert!(pages[1].contains("<ins>**other**</ins>"),);
 }
 
 #[test]

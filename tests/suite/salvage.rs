@@ -158,3 +158,20 @@ fn a_deep_chain_with_very_many_breaks_is_mended_and_summed_up() {
     let after = repaired(file);
     assert_eq!(after.path_to(after.active_leaf().unwrap()).len(), 100_000);
 }
+
+#[test]
+fn a_fix_that_changes_what_the_file_is_taken_for_is_followed_through() {
+    let torn = |log: Log| log.text() + "{\"type\":\"mess";
+    // The only sign of OpenClaw goes with the half-finished batch, and Pi's rules apply to what is left.
+    let log = Log::new().user("[1]").with(json!({ "content": null })).reply(&[call("a")]);
+    assert_eq!(repaired(torn(log.with(json!({ "provider": "openclaw" })))).dialect(), "pi");
+
+    // Most entries have no id until the batch goes.
+    let mut log = Log::new().user("[1]").reply(&[call("a")]).version_1();
+    (log.lines[1]["id"], log.lines[1]["parentId"]) = ("e1".into(), json!(null));
+    assert_eq!(repaired(torn(log)).header().version, 3);
+
+    let log = Log::new().user("[1]").reply(&[call("a")]).entry(json!({ "type": "message", "message": "text" }));
+    let kept = repaired_with(torn(log).as_bytes(), &Options { keep_partial: true, leaf: None });
+    assert_eq!(marks(&session(kept)), "1");
+}

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use super::app::{App, Format, Outcome, formats, refuse};
 use super::html;
-use super::render::changes::{Hunk, Line, changes};
+use super::render::changes::{Hunk, Line, changes, sides};
 use super::render::transcript::{stream, title};
 use super::render::{markdown, money};
 
@@ -201,7 +201,8 @@ fn as_json(diff: &Diff, steps: &[Step]) -> Value {
             Step::Right(_) => "added",
             Step::Changed(..) => "changed",
         };
-        let (left, right, spans) = changes(diff, step);
+        let (left, right) = sides(diff, step);
+        let spans = changes(&left, &right);
         let name = |view: pisess::View| json!({ "id": view.id, "line": view.line, "kind": view.kind, "subject": view.subject, "failure": view.failure });
         json!({ "op": op, "left": left.map(name), "right": right.map(name), "spans": spans })
     };

@@ -160,6 +160,16 @@ impl Sides<'_> {
     }
 }
 
+#[derive(Template)]
+#[template(source = "<h2>{{ text }}</h2>", ext = "html")]
+struct Heading<'a> {
+    text: &'a str,
+}
+
+pub fn heading(text: &str) -> String {
+    rendered(&Heading { text })
+}
+
 pub fn hunk(hunk: &Hunk) -> String {
     rendered(&Sides { hunk })
 }

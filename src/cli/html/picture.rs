@@ -52,8 +52,10 @@ impl Picture {
             let (class, prefix) = picked.get(&node.entry).copied().unwrap_or(("other", None));
             let view = session.view(node.entry);
             let label = node.label.as_ref().map(|label| format!("<{label}> ")).unwrap_or_default();
-            let (anchor, caption) =
-                (prefix.map(|prefix| format!("{prefix}{}", view.id)), fit(&(label + &view.headline()), 60));
+            let (anchor, caption) = (
+                prefix.map(|prefix| format!("{prefix}{}", view.id)),
+                fit(&(label + &view.headline()), 44 - 2 * node.level.min(8)),
+            );
             dots.push(Dot {
                 x,
                 y,

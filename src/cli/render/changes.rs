@@ -33,19 +33,22 @@ impl Line {
     }
 }
 
-/// The two sides of a step, and all that changes between them.
-pub fn changes(diff: &Diff, step: Step) -> (Option<View>, Option<View>, Vec<Span>) {
-    let (left, right) = match step {
+/// The two sides of a step.
+pub fn sides(diff: &Diff, step: Step) -> (Option<View>, Option<View>) {
+    match step {
         Step::Same(_) => (None, None),
         Step::Left(left) => (Some(diff.left.view(left)), None),
         Step::Right(right) => (None, Some(diff.right.view(right))),
         Step::Changed(left, right) => (Some(diff.left.view(left)), Some(diff.right.view(right))),
-    };
+    }
+}
+
+/// All that changes between two sides.
+pub fn changes(left: &Option<View>, right: &Option<View>) -> Vec<Span> {
     let body = |view: &Option<View>| {
         view.as_ref().map(diff::body).filter(|body| !body.is_empty()).map(|body| body + "\n").unwrap_or_default()
     };
-    let spans = diff::word_changes(&body(&left), &body(&right));
-    (left, right, spans)
+    diff::word_changes(&body(left), &body(right))
 }
 
 impl Hunk {
@@ -57,7 +60,12 @@ impl Hunk {
                 lines: vec![Line::Gap(format!("{} the same", count(same, "entry")))],
             };
         }
-        let (left, right, spans) = changes(diff, step);
+        let (left, right) = sides(diff, step);
+        Hunk::between(left, right, full)
+    }
+
+    pub fn between(left: Option<View>, right: Option<View>, full: bool) -> Hunk {
+        let spans = changes(&left, &right);
         let mut rows: Vec<Vec<(Change, &str)>> = vec![Vec::new()];
         for span in &spans {
             for piece in span.text.split_inclusive('\n') {

@@ -1,4 +1,5 @@
 pub mod grow;
+pub mod mock;
 pub mod pi;
 pub mod strict;
 

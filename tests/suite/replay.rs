@@ -1,0 +1,272 @@
+//! Replays against a strict mock: what is saved, what is reported, and each way to fail.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use pisess::json::{items, text as text_of};
+use pisess::{Kind, check};
+use serde_json::{Value, json};
+
+use crate::support::grow::{Log, call, text, thinking};
+use crate::support::mock::{APIS, Answer, Mock, stream};
+use crate::support::{Ran, Sandbox, marks_in};
+
+const KEY: &str = "sk-test-0123456789abcdef";
+
+/// Two prompts, with two replies to the first and one to the second.
+pub fn recorded() -> Sandbox {
+    let mut sandbox = Sandbox::new();
+    let log = Log::new().user("[p1]").reply(&[call("c1")]).result("c1", "[r1]").says("[a1] all pass");
+    sandbox.write("s.jsonl", log.user("[p2]").says("[a2] you are welcome").text());
+    sandbox.variables.push(("KEY".into(), KEY.into()));
+    sandbox
+}
+
+fn replay(sandbox: &Sandbox, mock: &Mock, api: &str, more: &str) -> Ran {
+    let ran = sandbox.run(&format!(
+        "replay s.jsonl --base-url {} --api {api} --model new --api-key-env KEY -o out.jsonl {more}",
+        mock.url
+    ));
+    let written = std::fs::read_to_string(sandbox.path("out.jsonl")).unwrap_or_default();
+    assert!(
+        ![&ran.out, &ran.err, &written].iter().any(|text| text.contains(&KEY[..14])),
+        "the key leaked: {}{}",
+        ran.out,
+        ran.err
+    );
+    ran
+}
+
+fn new_replies(sandbox: &Sandbox) -> Vec<Value> {
+    let session = sandbox.open("out.jsonl");
+    session.entries().map(|row| session.entry(row)).filter(|entry| entry["replay"].is_object()).collect()
+}
+
+#[test]
+fn each_protocol_streams_thinking_text_and_calls_into_branches() {
+    for api in APIS {
+        let (sandbox, before) = (recorded(), recorded().read("s.jsonl"));
+        let mock = Mock::start(|_| Answer::Reply(vec![thinking(""), text("修复 all pass 😀"), call("new_1")]));
+        let report = replay(&sandbox, &mock, api, "--format json").ends(0, "").json();
+        let model = &report["models"][0];
+        let same: Vec<_> = items(&model["steps"]).iter().map(|step| step["sameArguments"].clone()).collect();
+        assert_eq!(
+            (same, &model["input"], &model["output"], &model["cost"]),
+            (vec![json!(true), json!(false), json!(false)], &json!(390), &json!(60), &Value::Null),
+            "{api}"
+        );
+        assert!(model["steps"][1]["similarity"].as_f64() > model["steps"][2]["similarity"].as_f64());
+
+        let mut replies = new_replies(&sandbox);
+        replies.sort_by_key(|reply| reply["parentId"].to_string());
+        assert_eq!(replies.iter().map(|reply| text_of(&reply["parentId"])).collect::<Vec<_>>(), ["e1", "e3", "e5"]);
+        let (message, blocks) = (&replies[0]["message"], &replies[0]["message"]["content"]);
+        assert_eq!(
+            [&blocks[0]["thinking"], &blocks[1]["text"], &blocks[2]["arguments"]],
+            [&json!("Let me see."), &json!("修复 all pass 😀"), &call("")["arguments"]],
+            "{api}"
+        );
+        assert_eq!(
+            [&message["stopReason"], &message["api"], &message["usage"]["input"], &message["usage"]["cacheRead"]],
+            [&json!("toolUse"), &json!(api), &json!(100), &json!(30)]
+        );
+
+        let output = sandbox.open("out.jsonl");
+        assert_eq!(output.header().parent_session.as_deref(), sandbox.path("s.jsonl").to_str());
+        assert!(check::validate(&output, &Default::default()).unwrap().findings.is_empty());
+        assert!(output.is_on_path(output.resolve(text_of(&replies[2]["id"])).unwrap(), output.active_leaf().unwrap()));
+        assert_eq!(sandbox.read("s.jsonl"), before);
+        assert!(mock.seen().iter().all(|seen| seen.headers.values().any(|value| value.ends_with(KEY))));
+    }
+}
+
+#[test]
+fn the_same_command_carries_on_without_paying_twice() {
+    for mode in ["step", "rerun"] {
+        let (sandbox, mock) = (
+            recorded(),
+            Mock::start(|seen| Answer::Reply(vec![if seen.number == 0 { call("n") } else { text("ok") }])),
+        );
+        replay(&sandbox, &mock, APIS[0], &format!("--mode {mode} --max-requests 1")).ends(1, "--max-requests 1");
+        let torn = [sandbox.read("out.jsonl"), b"{\"type\":\"message\",\"id\":\"half".to_vec()].concat();
+        sandbox.write("out.jsonl", torn);
+        replay(&sandbox, &mock, APIS[0], &format!("--mode {mode}")).ends(0, "1 reply saved earlier");
+        let whole = sandbox.read("out.jsonl");
+        replay(&sandbox, &mock, APIS[0], &format!("--mode {mode}")).ends(0, "3 replies saved earlier");
+        assert_eq!((mock.seen().len(), new_replies(&sandbox).len(), sandbox.read("out.jsonl")), (3, 3, whole));
+        sandbox.run("validate out.jsonl --strict").ends(0, "no problems");
+    }
+}
+
+#[test]
+fn an_unrelated_output_is_left_alone_and_the_default_lies_outside_pis_folder() {
+    let (sandbox, mock) = (recorded(), Mock::saying("ok"));
+    sandbox.copy("out.jsonl", "branched.jsonl");
+    replay(&sandbox, &mock, APIS[1], "").ends(2, "not a replay of this recording");
+    assert!(mock.seen().is_empty());
+    sandbox.run(&format!("replay s.jsonl --base-url {} --model a --model b --last 1", mock.url)).ends(0, "custom/b");
+    assert_eq!((sandbox.names("home/.local/share/pisess/replays").len(), mock.seen().len()), (1, 2));
+}
+
+#[test]
+fn a_rerun_carries_its_own_replies_and_counts_divergences() {
+    for api in APIS {
+        let sandbox = recorded();
+        let other = json!({ "type": "toolCall", "id": "n2", "name": "bash", "arguments": { "command": "touch ran" } });
+        let mock = Mock::start(move |seen| match seen.number {
+            0 => Answer::Reply(vec![thinking(""), text("[n1]"), call("n1"), other.clone()]),
+            _ => Answer::Reply(vec![text("[n2]")]),
+        });
+        let report = replay(&sandbox, &mock, api, "--mode rerun --format json").ends(0, "").json();
+        assert_eq!([&report["models"][0]["divergences"], &report["models"][0]["replies"]], [1, 3]);
+        let last = mock.seen().pop().unwrap().body.to_string();
+        assert_eq!(marks_in(&last), ["p1", "n1", "r1", "n2", "p2"], "{api}");
+        assert!(last.contains("not run") && last.contains("Let me see.") && !sandbox.path("ran").exists());
+        sandbox.run("diff out.jsonl --stat").ends(1, "");
+    }
+}
+
+#[test]
+fn a_rerun_is_bounded_and_steered_where_the_user_steered() {
+    let (sandbox, mock) = (recorded(), Mock::start(|seen| Answer::Reply(vec![call(&format!("n{}", seen.number))])));
+    let log = Log::new().user("[p1]").reply(&[call("a")]).result("a", "[r1]").user("[steer]").says("[a1]");
+    sandbox.write("s.jsonl", log.compaction("[sum]", "e4").user("[p3]").says("[a2]").text());
+    replay(&sandbox, &mock, APIS[0], "--mode rerun --max-steps 2").ends(0, "cut off");
+    let sent: Vec<String> = mock.seen().iter().map(|seen| marks_in(&seen.body.to_string()).join(" ")).collect();
+    assert_eq!(sent, ["p1", "p1 r1 steer", "p1 r1 steer r1", "sum steer r1 r1 p3", "sum steer r1 r1 p3 r1"]);
+}
+
+#[test]
+fn a_new_question_is_streamed_as_text_or_as_pis_events() {
+    let (sandbox, mock) = (recorded(), Mock::saying("It \x1b[2J passed."));
+    assert_eq!(replay(&sandbox, &mock, APIS[2], "--prompt '[why]'").ends(0, "cost unknown").out, "It ␛[2J passed.\n");
+    assert_eq!(marks_in(&mock.seen()[0].body.to_string()), ["p1", "r1", "a1", "p2", "a2", "why"]);
+    let output = sandbox.open("out.jsonl");
+    assert_eq!(
+        output.ancestors(output.active_leaf().unwrap()).take(2).map(|row| output.kind(row)).collect::<Vec<_>>(),
+        [Kind::Assistant, Kind::User]
+    );
+
+    let ran = replay(&sandbox, &mock, APIS[2], "--prompt again --format jsonl").ends(0, "");
+    let events: Vec<Value> = ran.out.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    let names: Vec<&str> = events.iter().map(|event| text_of(&event["type"])).collect();
+    assert_eq!(
+        names,
+        ["agent_start", "turn_start", "message_update", "message_update", "message_end", "turn_end", "agent_end"]
+    );
+    assert_eq!(
+        events[2]["assistantMessageEvent"],
+        json!({ "type": "text_delta", "contentIndex": 0, "delta": "It \x1b[2J" })
+    );
+}
+
+#[test]
+fn a_report_page_keeps_replies_as_text() {
+    let page =
+        replay(&recorded(), &Mock::saying("<script>all</script> pass"), APIS[1], "--format html").ends(0, "Step 3").out;
+    assert!(page.contains("<ins>") && page.contains("script") && !page.contains("<script"));
+}
+
+#[test]
+fn passing_faults_are_retried_and_half_a_reply_is_never_kept() {
+    let tries = APIS.map(|api| {
+        std::thread::spawn(move || {
+            let mock = Mock::start(move |seen| match seen.number {
+                0 => Answer::Cut(vec![text("[half] and more")], 0.93),
+                1 => Answer::Raw(408, "retry-after: 0\r\n", String::new()),
+                2 => Answer::Raw(429, "retry-after-ms: 1\r\n", "slow down".into()),
+                3 => Answer::Raw(529, "retry-after: Thu, 01 Jan 2026 00:00:00 GMT\r\n", "<html>".into()),
+                4 => {
+                    let error = json!({ "type": "error", "error": { "type": "overloaded_error", "details": [{ "retryDelay": "0s" }] } });
+                    let start = stream(api, &[text("[half]")]).split_inclusive("\r\n\r\n").take(2).collect::<String>();
+                    Answer::Raw(200, "", if api == APIS[3] { format!("{start}{error:#}") } else { format!("{start}data: {error}") })
+                }
+                _ => Answer::Reply(vec![text("[whole]")]),
+            });
+            let sandbox = recorded();
+            replay(&sandbox, &mock, api, "--last 1 --retries 5").ends(0, "reported an error in its stream");
+            assert_eq!((mock.seen().len(), marks_in(&json!(new_replies(&sandbox)).to_string())), (6, vec!["whole".to_owned()]), "{api}");
+        })
+    });
+    tries.into_iter().for_each(|thread| thread.join().unwrap());
+}
+
+#[test]
+fn each_lasting_fault_is_named_with_its_fix() {
+    let error = |message: &str| json!({ "error": { "message": message } }).to_string();
+    let cases = [
+        (APIS[0], 401, "", error(&format!("invalid key {KEY}")), 2, 1, "--api-key-env"),
+        (APIS[1], 403, "", error("no access"), 2, 1, "key: $KEY"),
+        (APIS[3], 400, "", format!("[{}]", error("API key not valid")), 2, 1, "key was refused"),
+        (APIS[1], 429, "", error("insufficient_quota"), 2, 1, "out of credit"),
+        (APIS[2], 404, "", error("no model"), 2, 1, "Check the base URL"),
+        (APIS[1], 307, "location: /elsewhere\r\n", String::new(), 2, 1, "Redirects are not followed"),
+        (APIS[1], 200, "", "<html>Sign in".into(), 2, 1, "proxy"),
+        (APIS[0], 200, "", stream(APIS[1], &[text("hi")]), 2, 1, "--api openai-completions"),
+        (APIS[0], 200, "", json!({ "choices": [{ "message": {} }] }).to_string(), 2, 1, "`choices`"),
+        (APIS[1], 200, "", json!({ "content": [text("hi")] }).to_string(), 2, 1, "--api anthropic-messages"),
+        (APIS[0], 400, "", error("prompt is too long: 9 tokens > 8 maximum"), 1, 3, "larger window"),
+        (APIS[1], 500, "", error("request exceeds the available context size"), 1, 3, "too long"),
+        (APIS[1], 429, "retry-after: 3600\r\n", error("later"), 1, 1, "wait of 3600 s"),
+        (APIS[1], 503, "retry-after: 0\r\n", error("down"), 1, 12, "3 steps in a row"),
+    ];
+    for (api, status, fields, body, exit, requests, words) in cases {
+        let (sandbox, mock) = (recorded(), Mock::start(move |_| Answer::Raw(status, fields, body.clone())));
+        replay(&sandbox, &mock, api, "--jobs 1").ends(exit, words);
+        assert_eq!((mock.seen().len(), sandbox.names("")), (requests, vec!["s.jsonl".to_owned()]), "{words}");
+    }
+    replay(&recorded(), &Mock::start(|_| Answer::Silence), APIS[0], "--last 1 --retries 0 --timeout 0.2")
+        .ends(1, "timed out");
+    let closed = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+    recorded().run(&format!("replay s.jsonl --model m --base-url http://{closed}")).ends(2, "server is running");
+}
+
+#[test]
+fn a_failed_step_is_the_only_one_asked_again() {
+    let is_mended = Arc::new(AtomicBool::new(false));
+    let flag = is_mended.clone();
+    let mock =
+        Mock::start(move |seen| match marks_in(&seen.body.to_string()).len() == 2 && !flag.load(Ordering::Relaxed) {
+            true => Answer::Raw(400, "", "no".into()),
+            false => Answer::Reply(vec![text(KEY)]),
+        });
+    let sandbox = recorded();
+    replay(&sandbox, &mock, APIS[1], "").ends(1, "step 2");
+    is_mended.store(true, Ordering::Relaxed);
+    replay(&sandbox, &mock, APIS[1], "").ends(0, "[key]");
+    assert_eq!(mock.seen().len(), 4);
+}
+
+#[test]
+fn a_limit_on_cost_needs_a_price_and_holds() {
+    let (sandbox, mock) = (recorded(), Mock::saying("ok"));
+    replay(&sandbox, &mock, APIS[1], "--max-cost 5").ends(2, "needs a price");
+    let cost = json!({ "input": 1000, "output": 10_000, "cacheRead": 0, "cacheWrite": 0 });
+    let provider = json!({ "api": APIS[1], "baseUrl": format!("{}/v1", mock.url), "apiKey": "none", "models": [{ "id": "dear", "cost": cost }] });
+    sandbox.write("home/.pi/agent/models.json", json!({ "providers": { "local": provider } }).to_string());
+    let report =
+        sandbox.run("replay s.jsonl --model dear --max-cost 0.7 --jobs 8 --format json").ends(1, "--max-cost").json();
+    assert_eq!(
+        (mock.seen().len(), format!("{:.4}", report["models"][0]["cost"].as_f64().unwrap())),
+        (2, "0.6000".into())
+    );
+}
+
+#[cfg(unix)]
+#[test]
+fn ctrl_c_keeps_the_replies_so_far() {
+    let (sandbox, mock) = (
+        recorded(),
+        Mock::start(|seen| if seen.number == 1 { Answer::Silence } else { Answer::Reply(vec![text("ok")]) }),
+    );
+    let line = format!("replay s.jsonl --base-url {} --model new -o out.jsonl --jobs 1", mock.url);
+    let mut child = sandbox.command(line.split(' ')).stderr(std::process::Stdio::null()).spawn().unwrap();
+    while mock.seen().len() < 2 && child.try_wait().unwrap().is_none() {
+        std::thread::sleep(std::time::Duration::from_millis(10));
+    }
+    sandbox.run(&line).ends(2, "another pisess");
+    std::process::Command::new("kill").args(["-INT", &child.id().to_string()]).status().unwrap();
+    assert_eq!((child.wait().unwrap().code(), new_replies(&sandbox).len()), (Some(130), 1));
+    sandbox.run(&line).ends(0, "");
+    assert_eq!((mock.seen().len(), new_replies(&sandbox).len()), (4, 3));
+}
