@@ -74,11 +74,20 @@ fn file(path: &Path, scratch: &Path) {
     heading(path, path.metadata().unwrap().len(), &peers);
     let validate = time("validate {}", path, &peers);
     let beside = [("validate", Some(validate)), peers[0]];
-    for words in ["inspect {}", "context {} --format json", "diff {}", "tree {}", "show {}"] {
+    for words in [
+        "inspect {}",
+        "context {} --format json",
+        "diff {}",
+        "tree {}",
+        "show {}",
+        "ls {}",
+        "stats {}",
+        "search zqxjkv {}",
+    ] {
         time(words, path, &beside);
     }
     let output = scratch.join("written.jsonl");
-    for command in ["fork", "convert"] {
+    for command in ["fork", "convert", "slim"] {
         time_with(&format!("{command} {{}} -o {}", output.display()), path, &beside, || drop(fs::remove_file(&output)));
     }
 
@@ -108,5 +117,10 @@ fn folder(path: &Path, scratch: &Path) {
     }
     let peers = [("Pi's listing", clock::pi("list", flat.path())), ("ripgrep", peer("rg", "-uu zqxjkv {}", path))];
     heading(path, files.iter().map(|file| file.size).sum(), &peers);
-    time("validate {}", path, &peers[..1]);
+    for words in ["validate {}", "ls {}", "stats {}"] {
+        time(words, path, &peers[..1]);
+    }
+    for words in ["search zqxjkv {}", "search -i zqxjkv {}", "search -E \\w+_zqx\\d {}", "search return {}"] {
+        time(words, path, &peers);
+    }
 }

@@ -63,6 +63,7 @@ pub struct App {
 
 /// The files of a folder-wide command, by what came of them.
 #[derive(Serialize)]
+#[serde(bound = "")]
 pub struct Visited<T> {
     #[serde(skip)]
     pub done: Vec<(PathBuf, T)>,

@@ -9,11 +9,17 @@ mod explain;
 mod fork;
 mod html;
 mod inspect;
+mod ls;
 mod provider;
+mod relocate;
 mod render;
 mod repair;
 mod replay;
+mod scope;
+mod search;
 mod show;
+mod slim;
+mod stats;
 mod tree;
 mod validate;
 
@@ -60,6 +66,11 @@ enum Command {
     Fork(fork::Args),
     Replay(Box<replay::Args>),
     Doctor(doctor::Args),
+    Ls(ls::Args),
+    Search(search::Args),
+    Stats(stats::Args),
+    Slim(slim::Args),
+    Move(relocate::Args),
     Convert(convert::Args),
 }
 
@@ -77,6 +88,11 @@ impl Command {
             Command::Fork(args) => fork::run(app, args),
             Command::Replay(args) => replay::run(app, *args),
             Command::Doctor(args) => doctor::run(app, args),
+            Command::Ls(args) => ls::run(app, args),
+            Command::Search(args) => search::run(app, args),
+            Command::Stats(args) => stats::run(app, args),
+            Command::Slim(args) => slim::run(app, args),
+            Command::Move(args) => relocate::run(app, args),
             Command::Convert(args) => convert::run(app, args),
         }
     }

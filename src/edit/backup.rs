@@ -58,7 +58,7 @@ pub(super) fn create(path: &Path, like: &Metadata, replacement_hash: u64) -> io:
     )
 }
 
-fn is_second_name(file: &Path, of: &Metadata) -> bool {
+pub(super) fn is_second_name(file: &Path, of: &Metadata) -> bool {
     cfg!(unix) && file.symlink_metadata().is_ok_and(|metadata| is_unchanged(of, &metadata))
 }
 

@@ -143,8 +143,7 @@ pub fn write_new(session: &Session, path: &Path) -> Result<()> {
 }
 
 pub(super) fn create_new(path: &Path, slices: &[&[u8]], finish: impl FnOnce(&File) -> io::Result<()>) -> Result<()> {
-    let exists =
-        || Error::Refused(format!("{} already exists, and is never overwritten; name another file", path.display()));
+    let exists = || exists(path);
     if path.symlink_metadata().is_ok() {
         return Err(exists());
     }
@@ -160,6 +159,41 @@ pub(super) fn create_new(path: &Path, slices: &[&[u8]], finish: impl FnOnce(&Fil
     }
     sync_folder(path);
     Ok(())
+}
+
+fn exists(path: &Path) -> Error {
+    Error::Refused(format!("{} already exists, and is never overwritten", path.display()))
+}
+
+/// Whether `to` is taken by anything but a second name for `from`, which an interrupted move leaves.
+pub(crate) fn is_in_the_way(from: &Path, to: &Path) -> bool {
+    to.symlink_metadata().is_ok()
+        && !from.symlink_metadata().is_ok_and(|own| own.is_file() && backup::is_second_name(to, &own))
+}
+
+/// Moves a file or a folder to a name that must be free.
+pub(crate) fn move_new(from: &Path, to: &Path) -> Result<()> {
+    if is_in_the_way(from, to) {
+        return Err(exists(to));
+    }
+    let (folder, like) = (to.parent().unwrap_or(to), from.parent().unwrap_or(from));
+    if !folder.exists() {
+        create_private_folder(folder)?;
+        like.metadata().and_then(|like| fs::set_permissions(folder, like.permissions())).during("create", folder)?;
+    }
+    if folder.canonicalize().ok() == like.canonicalize().ok() {
+        return Ok(());
+    }
+    // Unlike a rename, a link fails if the name has been taken meanwhile.
+    let moved = match fs::hard_link(from, to) {
+        Err(_) if is_in_the_way(from, to) => return Err(exists(to)),
+        Err(error) if error.kind() != io::ErrorKind::AlreadyExists => fs::rename(from, to),
+        _ => {
+            sync_folder(to);
+            fs::remove_file(from)
+        }
+    };
+    moved.during("move", from)
 }
 
 /// Keeps a second pisess away from a file. Pi itself takes no lock.

@@ -79,6 +79,25 @@ impl Session {
         rows
     }
 
+    /// For each row, whether the context of any leaf draws on it; linear, however many leaves there are.
+    pub(crate) fn in_any_context(&self) -> Vec<bool> {
+        let depths = self.inherit(0u32, |above, _| above + 1);
+        // Whether a leaf reaches the row with no fold between, and the least depth that a fold below it keeps.
+        let mut reach = vec![(false, u32::MAX); depths.len()];
+        self.leaves().into_iter().for_each(|leaf| reach[leaf.index()].0 = true);
+        for row in self.children_first() {
+            let ((is_open, kept), is_fold) = (reach[row.index()], self.kind(row).is_fold());
+            let own = (is_open && is_fold)
+                .then(|| self.boundary(row))
+                .flatten()
+                .map_or(u32::MAX, |first| depths[first.index()]);
+            if let Some(above) = self.parent(row).map(|parent| &mut reach[parent.index()]) {
+                *above = (above.0 || (is_open && !is_fold), above.1.min(kept).min(own));
+            }
+        }
+        reach.into_iter().zip(depths).map(|((is_open, kept), depth)| is_open || kept <= depth).collect()
+    }
+
     pub(crate) fn items(&self, leaf: Option<RowId>) -> Vec<Item> {
         let items = self.unfiltered_items(leaf);
         let Some(filter) = self.dialect.filter else { return items };

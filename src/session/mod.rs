@@ -14,6 +14,7 @@ mod view;
 
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read};
+use std::ops::Range;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
@@ -127,15 +128,27 @@ impl Session {
         Self::read(Source::from_bytes(name.as_ref(), bytes)?, ReadOptions::default())
     }
 
-    pub(crate) fn read(source: Source, options: ReadOptions) -> Result<Session> {
+    pub(crate) fn read(source: impl Into<Arc<Source>>, options: ReadOptions) -> Result<Session> {
+        let source = source.into();
         let scanned =
             scan::scan(source.text(), options.totals, options.progress).map_err(|limit| source.over_limit(limit))?;
         source.verify()?;
-        let mut session = Self::link(Lines::new(Arc::new(source), scanned.table))?;
+        let mut session = Self::link(Lines::new(source, scanned.table))?;
         if let Some(ledger) = scanned.ledger.filter(|_| session.dialect.translate.is_none()) {
             session.ledger = ledger.into();
         }
         Ok(session)
+    }
+
+    /// Only some lines of a file, each with its number. `None` if they are no session, or one is over the limit.
+    pub(crate) fn of_lines(source: Arc<Source>, lines: impl Iterator<Item = (Range<usize>, u32)>) -> Option<Session> {
+        let (mut scanner, mut scanned) = (Scanner::default(), Scanned::default());
+        for (span, number) in lines {
+            let line = Some(&source.text()[span.clone()]).filter(|line| line.len() <= crate::read::MAX_LINE_BYTES)?;
+            scanner.push(line, span.start as u64, &mut scanned);
+            scanned.table.rows.last_mut()?.line = number;
+        }
+        Self::link(Lines::new(source, scanned.table)).ok()
     }
 
     pub(crate) fn link(lines: Lines) -> Result<Session> {
@@ -260,6 +273,15 @@ impl Session {
             }
             scanned.ledger.unwrap_or_default()
         })
+    }
+
+    pub(crate) fn into_ledger(self) -> Ledger {
+        self.ledger();
+        self.ledger.into_inner().unwrap_or_default()
+    }
+
+    pub(crate) fn first_damaged_line(&self) -> Option<u32> {
+        self.table().rows.iter().find(|row| row.kind.is_damage()).map(|row| row.line)
     }
 
     pub(crate) fn table(&self) -> &Table {

@@ -1,12 +1,24 @@
 //! Finding many sessions, and working through them on every core.
 
 mod find;
+mod listing;
+mod relocate;
+mod scope;
+mod search;
+mod sieve;
+mod stats;
 
 use std::path::PathBuf;
 
 use rayon::prelude::*;
 
 pub use find::{Found, continued_session, find, project_folder_name, session_by_id};
+
+pub use listing::{Listing, nest_forks};
+pub use relocate::{Move, Relocation};
+pub use scope::Scope;
+pub use search::{Hit, Hits, Query, Search};
+pub use stats::{Group, Grouping, Spending, Stats};
 
 use crate::error::{Error, Result};
 use crate::read::source::Source;

@@ -54,6 +54,13 @@ pub fn damage(path: &Path, report: &Report) -> Option<String> {
     ))
 }
 
+/// For a command that goes on past a damaged line. `consequence` completes "the line …".
+pub fn warn_of_line(path: &Path, line: Option<u32>, consequence: &str) {
+    if let Some(line) = line {
+        super::warn(&format!("line {line} is damaged, and {consequence}. Run: pisess validate {}", quoted(path)));
+    }
+}
+
 pub fn warn_if_damaged(path: &Path, report: &Report) {
     damage(path, report).iter().for_each(|damage| super::warn(&format!("{} has {damage}", path.display())));
 }

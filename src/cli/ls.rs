@@ -1,0 +1,138 @@
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use pisess::ReadOptions;
+use pisess::store::{Listing, Scope, nest_forks};
+use pisess::words::{count, number, size};
+use serde_json::json;
+
+use super::app::{App, Format, Outcome, formats};
+use super::render::table::{Column, table};
+use super::render::{self, money, when};
+use super::scope::ScopeArgs;
+
+/// List sessions, newest first, with forks under their parent
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  pisess ls --project . --since 7d
+  pisess ls --sort size --limit 10")]
+pub struct Args {
+    /// Files or folders [default: the session folder]
+    #[arg(value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    #[command(flatten)]
+    scope: ScopeArgs,
+    /// Newest, dearest or largest first; forks are nested only when it is by time
+    #[arg(long, value_name = "KEY", default_value = "activity")]
+    sort: Key,
+    /// Turn the order round
+    #[arg(long, short)]
+    reverse: bool,
+    /// Only the first N
+    #[arg(long, short = 'n', value_name = "N")]
+    limit: Option<usize>,
+    /// How to print the list
+    #[arg(long, default_value = "human", value_parser = formats(&[]))]
+    format: Format,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Key {
+    Activity,
+    Created,
+    Cost,
+    Size,
+    Messages,
+    Name,
+    Project,
+}
+
+fn title(listing: &Listing) -> &str {
+    listing.name.as_deref().unwrap_or(if listing.messages == 0 { "(no messages)" } else { &listing.first_prompt })
+}
+
+pub fn run(app: &mut App, args: Args) -> Outcome {
+    let scope = Scope::from(args.scope);
+    let mut visited = app.visit(app.find(&args.paths)?, |file, reading| {
+        Listing::of(&file.open(ReadOptions { totals: true, ..reading })?)
+    });
+    let mut listings: Vec<Listing> = visited.done.drain(..).map(|(_, listing)| listing).collect();
+    let has_any = !listings.is_empty();
+    listings.retain(|listing| scope.has_project(&listing.header.cwd) && scope.has_time(listing.last_activity));
+    listings.sort_by(|a, b| {
+        let order = match args.sort {
+            Key::Activity => b.last_activity.cmp(&a.last_activity),
+            Key::Created => b.header.created.cmp(&a.header.created),
+            Key::Cost => b.cost.total_cmp(&a.cost),
+            Key::Size => b.size.cmp(&a.size),
+            Key::Messages => b.messages.cmp(&a.messages),
+            Key::Name => title(a).to_lowercase().cmp(&title(b).to_lowercase()),
+            Key::Project => a.header.cwd.cmp(&b.header.cwd),
+        };
+        if args.reverse { order.reverse() } else { order }
+    });
+    let short_id = shortest_unique_ids(&listings);
+    listings.truncate(args.limit.unwrap_or(usize::MAX));
+    if matches!(args.sort, Key::Activity | Key::Created) {
+        listings = nest_forks(listings);
+    }
+    app.fail_if(listings.is_empty());
+    if args.format == Format::Json {
+        return app.json(json!({ "sessions": listings, "skipped": visited.skipped, "unreadable": visited.unreadable }));
+    }
+    if listings.is_empty() {
+        has_any.then(|| render::note("No session matches."));
+        return Ok(());
+    }
+    let is_wide = render::width() >= 110;
+    let row = |listing: &Listing| {
+        let fork =
+            if listing.depth > 0 { format!("{}↳ ", " ".repeat(listing.depth.min(4) - 1)) } else { String::new() };
+        let cwd = Path::new(&listing.header.cwd);
+        let project =
+            cwd.file_name().filter(|_| render::width() < 150).unwrap_or(cwd.as_os_str()).to_string_lossy().into_owned();
+        let health = match (listing.errors, listing.warnings) {
+            (0, 0) => "ok",
+            (0, _) => "warn",
+            _ => "error",
+        };
+        let id = listing.header.id.chars().take(short_id).collect();
+        let mut time = when(listing.last_activity);
+        time.truncate(if is_wide { 16 } else { 10 });
+        let mut cells =
+            vec![id, fork + title(listing), project, time, number(listing.messages), number(listing.branches)];
+        cells.extend([money(listing.cost), size(listing.size), health.to_owned()]);
+        cells
+    };
+    let (messages, branches) = if is_wide { ("messages", "branches") } else { ("msgs", "br") };
+    let columns = [Column::Text("id"), Column::Prose("session"), Column::Path("project"), Column::Text("active")];
+    let columns =
+        [&columns[..], &[messages, branches, "cost", "size"].map(Column::Number), &[Column::Text("health")]].concat();
+    writeln!(app.out, "{}", table(&columns, &listings.iter().map(row).collect::<Vec<_>>()))?;
+    let damaged: Vec<&Listing> = listings.iter().filter(|listing| listing.errors > 0).collect();
+    writeln!(
+        app.out,
+        "\n{}, {}.",
+        count(listings.len(), "session"),
+        size(listings.iter().map(|listing| listing.size).sum())
+    )?;
+    for listing in damaged.iter().take(5) {
+        writeln!(app.out, "Has errors: {}", render::quoted(&listing.path))?;
+    }
+    Ok(damaged.first().map_or(Ok(()), |_| {
+        writeln!(
+            app.out,
+            "`pisess validate` explains {}.",
+            if damaged.len() > 5 { format!("these and {} more", damaged.len() - 5) } else { "them".into() }
+        )
+    })?)
+}
+
+/// How many characters tell these ids apart. Pi's ids start with the time, so eight may not be enough.
+fn shortest_unique_ids(listings: &[Listing]) -> usize {
+    let mut ids: Vec<&str> = listings.iter().map(|listing| listing.header.id.as_str()).collect();
+    ids.sort_unstable();
+    ids.dedup();
+    let shared = ids.windows(2).map(|pair| pair[0].chars().zip(pair[1].chars()).take_while(|(a, b)| a == b).count());
+    (shared.max().unwrap_or(0) + 1).clamp(8, 36)
+}

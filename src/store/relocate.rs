@@ -1,0 +1,197 @@
+//! Re-homing a renamed project's sessions.
+//!
+//! Every header is rewritten before any file is moved, and side files move before their session.
+//! So whatever is left after an interruption can be seen in the files, and a second run finishes it.
+
+use std::collections::HashMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use rayon::prelude::*;
+use serde::Serialize;
+
+use super::scope::whole_path;
+use super::{find, project_folder_name};
+use crate::edit;
+use crate::error::{During, Result, refuse};
+use crate::read::dialect::Reach;
+use crate::session::patch::Patch;
+use crate::session::{Header, Session};
+use crate::words::{serialize_optional_path, serialize_path};
+
+/// What is to be done to one session.
+#[derive(Clone, Debug, Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Relocation {
+    /// Where it is.
+    #[serde(serialize_with = "serialize_path")]
+    pub path: PathBuf,
+    /// Where it goes, if it moves.
+    #[serde(serialize_with = "serialize_optional_path")]
+    pub to: Option<PathBuf>,
+    /// Its new `cwd`, if that changes.
+    pub cwd: Option<String>,
+    /// Its new `parentSession`, if that changes.
+    pub parent_session: Option<String>,
+    /// Why it is left as it is, or was not finished.
+    pub error: Option<String>,
+}
+
+/// The move of a project from one folder to another.
+pub struct Move {
+    /// Where the project was.
+    pub old: PathBuf,
+    /// Where it is now.
+    pub new: PathBuf,
+    /// The sessions that it touches.
+    pub sessions: Vec<Relocation>,
+    /// How many sessions of the new folder need nothing.
+    pub settled: usize,
+}
+
+fn rebased(path: &Path, from: &Path, to: &Path) -> Option<PathBuf> {
+    Some(to.join(path.strip_prefix(from).ok()?).components().collect())
+}
+
+fn folder_name_of(file: &Path) -> &str {
+    file.parent().and_then(Path::file_name).and_then(|name| name.to_str()).unwrap_or_default()
+}
+
+/// The name of a project's folder, in the style of `like`. oh-my-pi leaves out the home or temporary folder.
+fn folder_for(cwd: &Path, like: &str) -> String {
+    let bases = [(std::env::home_dir().unwrap_or_default(), "-"), (std::env::temp_dir(), "-tmp-")];
+    let short =
+        bases.iter().find_map(|(base, mark)| Some(format!("{mark}{}", cwd.strip_prefix(base).ok()?.to_string_lossy())));
+    short
+        .filter(|_| !like.starts_with("--"))
+        .map_or_else(|| project_folder_name(cwd), |name| name.replace(['/', '\\', ':'], "-"))
+}
+
+impl Move {
+    /// Looks through the sessions in `folder`. Nothing is written.
+    pub fn plan(folder: &Path, old: &Path, new: &Path) -> Result<Move> {
+        let (old, new) =
+            (whole_path(old), new.canonicalize().ok().filter(|_| cfg!(unix)).unwrap_or_else(|| whole_path(new)));
+        if old == new || new.to_str().is_none() {
+            refuse!("the new folder must differ from the old one, and have a name in UTF-8");
+        }
+        let folder = whole_path(folder);
+        folder.read_dir().during("read", &folder)?;
+        let files: Vec<_> = find(&[folder]).into_par_iter().map(|file| (Header::read(&file.path), file.path)).collect();
+        let mut plan = Move { old, new, sessions: Vec::new(), settled: 0 };
+        let mut all: Vec<Relocation> =
+            files.iter().map(|(header, path)| plan.relocation(path, header.as_ref())).collect();
+        let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.to_owned());
+        let moving = all.iter().filter(|session| session.error.is_none());
+        let moved: HashMap<PathBuf, PathBuf> =
+            moving.filter_map(|session| Some((real(&session.path), session.to.clone()?))).collect();
+        for (session, (header, _)) in all.iter_mut().zip(&files) {
+            let Some(header) = header else { continue };
+            let parent = header.parent_session.as_deref().map(Path::new).filter(|parent| parent.is_absolute());
+            // Sessions that are kept inside the project have moved with it.
+            let carried =
+                |parent: &Path| rebased(parent, &plan.old, &plan.new).filter(|now| now.exists() && !parent.exists());
+            let now = parent.and_then(|parent| moved.get(&real(parent)).cloned().or_else(|| carried(parent)));
+            session.parent_session = now.map(|now| now.to_string_lossy().into_owned());
+            plan.settled += usize::from(Path::new(&header.cwd).starts_with(&plan.new) && session.to.is_none());
+        }
+        all.retain(|session| {
+            session.to.is_some() || session.cwd.is_some() || session.parent_session.is_some() || session.error.is_some()
+        });
+        Ok(Move { sessions: all, ..plan })
+    }
+
+    fn relocation(&self, path: &Path, header: Option<&Header>) -> Relocation {
+        let mut session = Relocation { path: path.to_owned(), ..Relocation::default() };
+        let (own_folder, old, new) = (folder_name_of(path), &self.old, &self.new);
+        let Some(header) = header else {
+            let why = "it is an archive, or its header cannot be read; `pisess validate` says which";
+            return Relocation { error: (own_folder == project_folder_name(old)).then(|| why.to_owned()), ..session };
+        };
+        let cwd = Path::new(&header.cwd);
+        let renamed = rebased(cwd, old, new).filter(|_| !(new.starts_with(old) && cwd.starts_with(new)));
+        // A folder that is not named after a project is the user's own, and its files stay in it.
+        let is_in_old_folder = match &renamed {
+            Some(_) => {
+                (own_folder.starts_with("--") && own_folder.ends_with("--"))
+                    || own_folder == folder_for(cwd, own_folder)
+            }
+            None => rebased(cwd, new, old).is_some_and(|before| own_folder == folder_for(&before, own_folder)),
+        };
+        let new_folder = folder_for(renamed.as_deref().unwrap_or(cwd), own_folder);
+        if is_in_old_folder && new_folder != own_folder {
+            session.to =
+                path.parent().zip(path.file_name()).map(|(folder, name)| folder.with_file_name(new_folder).join(name));
+        }
+        session.cwd = renamed.map(|cwd| cwd.to_string_lossy().into_owned());
+        let taken = session.to.as_ref().filter(|to| edit::is_in_the_way(path, to));
+        session.error = taken.map(|to| format!("{} already exists, and is never overwritten", to.display()));
+        session
+    }
+
+    /// Carries out the plan. A session that fails gets its `error`, and does not stop the rest.
+    pub fn run(&mut self, progress: &(dyn Fn() + Sync)) {
+        self.sessions.par_iter_mut().filter(|session| session.error.is_none()).for_each(|session| {
+            session.error = session.rewrite_header().err().map(|error| error.to_string());
+            progress();
+        });
+        let mut listings: HashMap<PathBuf, Vec<String>> = HashMap::new();
+        for session in self.sessions.iter_mut().filter(|session| session.error.is_none()) {
+            let (Some(folder), Some(to)) = (session.path.parent(), &session.to) else { continue };
+            let names = listings.entry(folder.to_owned()).or_insert_with(|| sorted_names(folder));
+            session.error = move_with_side_files(&session.path, to, names).err().map(|error| error.to_string());
+        }
+        listings.keys().for_each(|folder| drop(fs::remove_dir(folder)));
+    }
+}
+
+impl Relocation {
+    fn rewrite_header(&self) -> Result<()> {
+        if self.cwd.is_none() && self.parent_session.is_none() {
+            return Ok(());
+        }
+        let session = Session::open(&self.path)?;
+        let Some(row) = session.header_row.filter(|_| session.dialect.reach >= Reach::Structure) else {
+            refuse!("pisess does not rewrite the header of a {} file", session.dialect());
+        };
+        let mut patch = Patch::new(&session);
+        patch.edit(row, |header| {
+            let parent_key = if header["branchedFrom"].is_string() { "branchedFrom" } else { "parentSession" };
+            for (key, value) in [("cwd", &self.cwd), (parent_key, &self.parent_session)] {
+                value.iter().for_each(|value| header[key] = value.as_str().into());
+            }
+        });
+        edit::replace(&patch.apply()?).map(drop)
+    }
+}
+
+fn sorted_names(folder: &Path) -> Vec<String> {
+    let mut names: Vec<String> = folder
+        .read_dir()
+        .into_iter()
+        .flatten()
+        .flatten()
+        .filter_map(|file| file.file_name().into_string().ok())
+        .collect();
+    names.sort();
+    names
+}
+
+/// A side file is named as the session is, up to its ending; `names` are those of its folder.
+fn move_with_side_files(path: &Path, to: &Path, names: &[String]) -> Result<()> {
+    let stem = path.file_stem().unwrap_or_default().to_string_lossy();
+    for start in [stem.to_string(), format!(".{stem}")] {
+        let alike = names[names.partition_point(|name| *name < start)..]
+            .iter()
+            .map_while(|name| Some((name, name.strip_prefix(&start)?)));
+        let is_side_file = |ending: &str| {
+            ending.is_empty()
+                || ending.starts_with(".jsonl.")
+                || (ending.starts_with('.') && !ending.contains(".jsonl"))
+        };
+        for (name, _) in alike.filter(|(_, ending)| is_side_file(ending)) {
+            edit::move_new(&path.with_file_name(name), &to.with_file_name(name))?;
+        }
+    }
+    edit::move_new(path, to)
+}
