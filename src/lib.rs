@@ -29,6 +29,7 @@ pub mod replay;
 mod session;
 pub mod store;
 mod time;
+#[doc(hidden)]
 pub mod words;
 
 pub use error::{Error, Result};

@@ -10,6 +10,7 @@ mod fork;
 mod html;
 mod inspect;
 mod ls;
+mod manual;
 mod provider;
 mod relocate;
 mod render;
@@ -72,6 +73,8 @@ enum Command {
     Slim(slim::Args),
     Move(relocate::Args),
     Convert(convert::Args),
+    Completions(manual::CompletionsArgs),
+    Man(manual::ManArgs),
 }
 
 impl Command {
@@ -93,6 +96,8 @@ impl Command {
             Command::Stats(args) => stats::run(app, args),
             Command::Slim(args) => slim::run(app, args),
             Command::Move(args) => relocate::run(app, args),
+            Command::Completions(args) => manual::completions(app, args),
+            Command::Man(_) => manual::man(app),
             Command::Convert(args) => convert::run(app, args),
         }
     }

@@ -101,10 +101,8 @@ fn reset(session: &Session, row: RowId, entry: Value) -> Vec<Value> {
         .ancestors(row)
         .skip(1)
         .take_while(|&above| boundary.is_some_and(|kept| Some(above) != session.parent(kept)));
-    let is_dropped = |&above: &RowId| {
-        session.kind(above).is_spoken()
-            && !matches!(session.kind(above), Kind::User | Kind::Assistant | Kind::ToolResult)
-    };
+    let kept: foldhash::HashSet<RowId> = session.context_rows(row).into_iter().collect();
+    let is_dropped = |above: &RowId| session.kind(*above).is_spoken() && !kept.contains(above);
     let omitted = [own_id].into_iter().chain(range.filter(is_dropped).map(|dropped| session.id(dropped)));
     chain(fold, omitted.map(|id| json!({ "type": "context_edit", "targetId": id, "replacement": null })).collect())
 }

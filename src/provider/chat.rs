@@ -262,7 +262,7 @@ fn decode(draft: &mut Draft, chunk: &Value) {
 
 /// Details arrive in pieces, and go back as a list in which each is whole.
 fn add_detail(signature: &mut Value, detail: &Value) {
-    let mut details = json::items(&json::parse(text(signature).as_bytes()).unwrap_or_default()).to_vec();
+    let Some(details) = signature.as_array_mut() else { return *signature = json!([detail]) };
     let goes_on = |last: &&mut Value| {
         last["type"] == detail["type"] && last["index"] == detail["index"] && detail["data"].is_null()
     };
@@ -274,5 +274,4 @@ fn add_detail(signature: &mut Value, detail: &Value) {
         }
         None => details.push(detail.clone()),
     }
-    *signature = json::to_string(&details).into();
 }

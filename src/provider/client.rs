@@ -17,7 +17,7 @@ use crate::json;
 use crate::session::limits::{Api, LIMITS};
 use crate::words::gist;
 
-const MAX_RESPONSE_BYTES: u64 = 256 << 20;
+const MAX_RESPONSE_BYTES: u64 = 128 << 20;
 const MAX_ERROR_BYTES: u64 = 64 << 10;
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
 /// A shorter key is a placeholder such as `ollama`, which a reply may well mention.

@@ -97,6 +97,9 @@ impl<'a> Draft<'a> {
                     block["id"] = format!("call_{}", uuid::Uuid::now_v7().simple()).into();
                 }
             }
+            if block["thinkingSignature"].is_array() {
+                block["thinkingSignature"] = json::to_string(&block["thinkingSignature"]).into();
+            }
             content.push(block);
         }
         let kinds = ["input", "output", "cacheRead", "cacheWrite"].map(|kind| tokens(&self.usage[kind]));

@@ -1,8 +1,8 @@
 //! Splits text into lines and parses them on every core.
 
 use std::collections::BTreeMap;
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::{LazyLock, Mutex};
 
 use memchr::memchr;
 use rayon::prelude::*;
@@ -141,6 +141,7 @@ struct Merge {
 pub(crate) fn scan(text: &[u8], with_ledger: bool, progress: Progress) -> Result<Scanned, String> {
     let pieces = text.len().div_ceil(PIECE_BYTES);
     let (claimed, stop) = (AtomicUsize::new(0), AtomicBool::new(false));
+    let line_count = LazyLock::new(|| memchr::memchr_iter(b'\n', text).count());
     let merge = Mutex::new(Merge { whole: Scanned::new(with_ledger), ..Merge::default() });
     (0..pieces.min(rayon::current_num_threads())).into_par_iter().for_each(|_| {
         let mut scanner = Scanner::default();
@@ -159,6 +160,10 @@ pub(crate) fn scan(text: &[u8], with_ledger: bool, progress: Progress) -> Result
                 }
             }
             let merge = &mut *merge.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
+            // Counting all lines is a pass of its own, made only if they come thickly enough to pass the limit.
+            let may_be_too_many =
+                merge.whole.table.rows.len() + piece.table.rows.len() * (pieces - merge.next) > MAX_LINES;
+            let too_many = may_be_too_many && *line_count > MAX_LINES;
             merge.early.insert(index, piece);
             while let Some(mut ready) = merge.early.remove(&merge.next) {
                 merge.whole.absorb(&mut ready);
@@ -168,7 +173,7 @@ pub(crate) fn scan(text: &[u8], with_ledger: bool, progress: Progress) -> Result
             piece = merge.spare.pop().unwrap_or_else(|| Scanned::new(with_ledger));
             if too_long {
                 merge.refusal = Some(line_limit());
-            } else if merge.whole.table.rows.len() > MAX_LINES {
+            } else if too_many {
                 merge.refusal = Some(format!("a file may have {} lines", words::number(MAX_LINES)));
             }
             stop.store(merge.refusal.is_some(), Relaxed);

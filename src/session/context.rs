@@ -70,9 +70,16 @@ impl Session {
                 _ => kind != Kind::System,
             };
             rows.pop();
+            let after = rows.len();
             rows.extend(
                 path.take_while(|&row| row != boundary).chain([boundary]).filter(|&row| is_kept(self.kind(row))),
             );
+            // A reset keeps a result only with its call.
+            while self.kind(fold) == Kind::Reset
+                && rows[after..].last().is_some_and(|&row| self.kind(row) == Kind::ToolResult)
+            {
+                rows.pop();
+            }
             rows.push(fold);
         }
         rows.reverse();

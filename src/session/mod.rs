@@ -280,6 +280,13 @@ impl Session {
         self.ledger.into_inner().unwrap_or_default()
     }
 
+    /// For what sums up many sessions, a file with nothing whole in it is not one.
+    pub(crate) fn require_content(&self) -> Result<()> {
+        let what = "empty, or damaged throughout; `pisess validate` says more".to_owned();
+        let has_content = self.header_row.is_some() || self.entries().next().is_some();
+        has_content.then_some(()).ok_or(crate::Error::NotASession { path: self.path().to_owned(), what })
+    }
+
     pub(crate) fn first_damaged_line(&self) -> Option<u32> {
         self.table().rows.iter().find(|row| row.kind.is_damage()).map(|row| row.line)
     }

@@ -49,6 +49,7 @@ pub struct Listing {
 impl Listing {
     /// Checks a session and sums it up. It takes one pass if the session was read with its totals.
     pub fn of(session: &Session) -> Result<Listing> {
+        session.require_content()?;
         let report = check::validate(session, &check::Options::default())?;
         let prompts = session.entries().filter(|&row| session.kind(row) == Kind::User);
         let mut texts = prompts.take(20).map(|row| gist(&session.view(row).text(), 200));

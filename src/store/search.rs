@@ -103,6 +103,7 @@ impl Search {
                 Some(None) => Session::read(source.clone(), ReadOptions::default())?,
                 None => Session::read(source.clone(), reading)?,
             };
+        session.require_content()?;
         let is_wanted = |&row: &RowId| {
             let kind = session.kind(row);
             (kind.is_spoken() || kind == Kind::ContextEdit)

@@ -38,15 +38,16 @@ pub struct Spending {
 
 impl Spending {
     /// It takes one pass if the session was read with its totals.
-    pub fn of(session: Session) -> Spending {
+    pub fn of(session: Session) -> crate::Result<Spending> {
+        session.require_content()?;
         let id_of = |spend: &Spend| FixedState::default().hash_one(session.id(spend.row));
         let ids = session.ledger().spends.iter().map(id_of).collect();
-        Spending {
+        Ok(Spending {
             header: session.header().clone(),
             ids,
             damaged_line: session.first_damaged_line(),
             ledger: session.into_ledger(),
-        }
+        })
     }
 }
 

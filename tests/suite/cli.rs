@@ -211,3 +211,25 @@ fn files_as_people_save_them_give_the_same_context() {
         assert_eq!(context(variant).messages, context(log.text()).messages);
     }
 }
+
+#[test]
+fn every_command_has_an_example_a_completion_and_a_part_of_the_manual() {
+    let sandbox = Sandbox::new();
+    let help = sandbox.run("--help").out;
+    let listed = help.split("Commands:\n").nth(1).unwrap().lines().take_while(|line| !line.is_empty());
+    let names: Vec<&str> = listed
+        .filter_map(|line| line.strip_prefix("  ")?.split(' ').next())
+        .filter(|name| !["", "help"].contains(name))
+        .collect();
+    let (manual, completions) = (sandbox.run("man").out, sandbox.run("completions zsh").out);
+    assert!(names.len() >= 19 && manual.contains("max\\-cost"));
+    for name in names {
+        let example = format!("\n  pisess {name}");
+        sandbox.run(&format!("{name} --help")).ends(0, &example);
+        assert!(
+            manual.contains(&format!(".SH \"PISESS {}\"", name.to_uppercase()))
+                && completions.contains(&format!("({name})")),
+            "{name}"
+        );
+    }
+}

@@ -9,7 +9,7 @@ use crate::support::grow::{Log, grow};
 use crate::support::{Sandbox, errors_at, marks_at, marks_in, repaired_with, session};
 
 /// `PISESS_SEEDS=20000 cargo test damage` runs more.
-fn seeds(usual: u64) -> std::ops::Range<u64> {
+pub fn seeds(usual: u64) -> std::ops::Range<u64> {
     0..std::env::var("PISESS_SEEDS").map_or(usual, |seeds| seeds.parse().unwrap())
 }
 
@@ -92,7 +92,9 @@ fn damage(log: &Log, random: &mut Rng, judges_content: bool) -> Damaged {
         // In version 1, a line that Pi cannot read shifts what a later compaction keeps.
         let can_be_unread = has_ids || !log.text().contains("compaction");
         // The place of a line that is wholly lost can only be guessed from its neighbours.
-        let can_be_lost = follows(at) && follows(at + 1) && can_be_unread;
+        // In a harness file, the loss of a compaction also moves the summary of the one before it.
+        let moves_a_summary = entries[at]["type"] == "compaction" && log.text().contains("active_tools_change");
+        let can_be_lost = follows(at) && follows(at + 1) && can_be_unread && !moves_a_summary;
         let in_mark =
             |insert: &str| String::from_utf8_lossy(&line).replacen("] ", &format!("] {insert}"), 1).into_bytes();
         let kind = random.u8(..17);

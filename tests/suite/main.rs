@@ -3,8 +3,10 @@
 mod cli;
 mod conformance;
 mod damage;
+mod dialects;
 mod diff;
 mod folder;
+mod limits;
 mod pages;
 mod real_server;
 mod replay;

@@ -72,11 +72,5 @@ fn respell(entry: &mut Value, _: &Links, _: RowId) {
 }
 
 fn filter(messages: &mut Vec<(usize, Value)>) {
-    let mut has_replied = false;
-    messages.retain(|(_, message)| {
-        has_replied |= message["role"] == "assistant";
-        // A reset may keep a result whose call it does not keep.
-        let lost_its_call = message["role"] == "toolResult" && !has_replied;
-        !lost_its_call && (message["excludeFromContext"] != true || message["role"] == "bashExecution")
-    });
+    messages.retain(|(_, message)| message["excludeFromContext"] != true || message["role"] == "bashExecution");
 }

@@ -104,7 +104,9 @@ fn serve(connection: TcpStream, log: &Mutex<Vec<Seen>>, script: &Script) -> Opti
     write!(out, "HTTP/1.1 {status} X\r\nconnection: close\r\n{fields}\r\n").ok()?;
     let mut random = fastrand::Rng::with_seed(seen.number as u64);
     let mut rest = &body.as_bytes()[..(body.len() as f64 * share.min(1.0)) as usize];
-    while let Some(piece) = rest.split_off(..random.usize(1..40).min(rest.len())).filter(|piece| !piece.is_empty()) {
+    while let Some(piece) =
+        rest.split_off(..random.usize(1..40.max(body.len() / 100)).min(rest.len())).filter(|piece| !piece.is_empty())
+    {
         out.write_all(piece).ok()?;
         std::thread::sleep(Duration::from_micros(20));
     }
