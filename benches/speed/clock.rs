@@ -4,16 +4,16 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
-use serde_json::{Value, json};
+use serde_json::json;
 
-/// The best of three runs, or of as many as fit in a second; one run if that is slow.
+/// The best of the runs that fit in two seconds, at most 30; of three, if they fit in four.
 pub fn best(mut run: impl FnMut()) -> f64 {
     let (began, mut best) = (Instant::now(), f64::MAX);
     for round in 1..=30 {
         let start = Instant::now();
         run();
         best = best.min(start.elapsed().as_secs_f64());
-        if began.elapsed() > Duration::from_secs(if round < 3 { 4 } else { 1 }) {
+        if began.elapsed() > Duration::from_secs(if round < 3 { 4 } else { 2 }) {
             break;
         }
     }
@@ -43,8 +43,8 @@ pub fn peer(program: &str, words: &str, path: &Path) -> Option<f64> {
 /// Pi's own time for a question, without Node's start-up. `None` if there is no Pi, or it cannot answer.
 pub fn pi(question: &str, path: &Path) -> Option<f64> {
     std::env::var_os("PI_HOME").filter(|_| path.metadata().is_ok_and(|file| file.len() < 1 << 30))?;
-    let answers = crate::pi::ask(json!([[question, path], [question, path]]));
-    answers.iter().filter_map(Value::as_f64).reduce(f64::min)
+    // Each run is a new process, as it is for a user.
+    (0..2).filter_map(|_| crate::pi::ask(json!([[question, path]]))[0].as_f64()).reduce(f64::min)
 }
 
 /// The most memory that a command holds besides mapped files, in MB. Linux only.

@@ -77,7 +77,6 @@ pub(crate) struct Ledger {
     pub last_activity: Option<i64>,
     names: Names,
     tools: Vec<u32>,
-    model_name: String,
 }
 
 /// The name under which Pi totals what summaries and tools spend.
@@ -115,12 +114,10 @@ impl Ledger {
         if !usage.is_object() || (kind.text() == "message" && !matches!(role.text(), "assistant" | "toolResult")) {
             return;
         }
-        self.model_name.clear();
-        match (provider.str(), actual_model.str().or(model.str())) {
-            (Some(provider), Some(model)) => self.model_name.extend([provider, "/", model]),
-            (None, Some(model)) => self.model_name.push_str(model),
-            (_, None) => self.model_name.push_str(NO_MODEL),
-        }
+        let model = self.intern_model(match (provider.str(), actual_model.str().or(model.str())) {
+            (Some(provider), Some(model)) => [provider, "/", model],
+            (_, model) => ["", "", model.unwrap_or(NO_MODEL)],
+        });
         let first_tool = self.tools.len() as u32;
         for name in content.items().filter_map(|block| block.get("name").str()).chain(tool.str()) {
             self.tools.push(self.names.intern(name) as u32);
@@ -129,7 +126,7 @@ impl Ledger {
         let tokens = |count: Cursor| count.number().unwrap_or_default() as u64;
         self.spends.push(Spend {
             row,
-            model: self.names.intern(&self.model_name) as u32,
+            model,
             tools: first_tool..self.tools.len() as u32,
             time: time_of(timestamp).or_else(|| time_of(sent_at)),
             usage: Usage {
@@ -140,6 +137,17 @@ impl Ledger {
                 cost: cost.get("total").number().unwrap_or_default(),
             },
         });
+    }
+
+    /// The name is nearly always that of the spend before, which spares joining and hashing it.
+    fn intern_model(&mut self, parts: [&str; 3]) -> u32 {
+        let is_same =
+            |last: &&Spend| parts.iter().try_fold(self.model(last), |rest, part| rest.strip_prefix(part)) == Some("");
+        self.spends
+            .last()
+            .filter(is_same)
+            .map(|last| last.model)
+            .unwrap_or_else(|| self.names.intern(&parts.concat()) as u32)
     }
 
     /// Moves the spends of `piece` to the end of this ledger, `rows` further down than they were.

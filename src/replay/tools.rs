@@ -1,7 +1,6 @@
 //! Tools for a session that does not declare its own, inferred from the calls in it.
 
 use indexmap::IndexMap;
-use rayon::prelude::*;
 use serde_json::{Value, json};
 
 use crate::json::{self, text};
@@ -15,11 +14,10 @@ const DEEPEST: usize = 6;
 pub(super) fn inferred(session: &Session) -> Vec<Value> {
     let has_calls =
         |&row: &_| session.kind(row) == Kind::Assistant && !session.table().calls_of(session.row(row)).is_empty();
-    let rows: Vec<_> = session.entries().filter(has_calls).collect();
     let mut schemas: IndexMap<String, Value> = IndexMap::new();
-    for batch in rows.chunks(512) {
-        let replies: Vec<Value> = batch.par_iter().map(|&row| session.entry(row)["message"].take()).collect();
-        for call in replies.iter().flat_map(calls_in).filter(|call| call["arguments"].is_object()) {
+    // On one thread: the pool's threads may all be waiting for this result.
+    for reply in session.entries().filter(has_calls).map(|row| session.entry(row)) {
+        for call in calls_in(&reply["message"]).filter(|call| call["arguments"].is_object()) {
             widen(schemas.entry(text(&call["name"]).to_owned()).or_default(), &call["arguments"], 0);
         }
     }

@@ -69,6 +69,13 @@ struct Trail {
 impl Session {
     /// Leaves, folds, costs and sizes.
     pub fn overview(&self) -> Overview {
+        self.ledger();
+        let ((leaves, folds), (models, (kinds, largest))) =
+            rayon::join(|| self.leaves_and_folds(), || (self.usage_by_model(), self.sizes()));
+        Overview { leaves, folds, models, kinds, largest }
+    }
+
+    fn leaves_and_folds(&self) -> (Vec<Leaf>, Vec<Fold>) {
         let ledger = self.ledger();
         let mut costs = ledger.spends.iter().peekable();
         let root = Trail { entries: 0, messages: 0, prompt: u32::MAX, model: u32::MAX, cost: 0.0 };
@@ -111,8 +118,7 @@ impl Session {
             Fold { entry, folded: messages_above(entry).saturating_sub(kept), kept, first_kept }
         };
         let folds = self.entries().filter(|&row| self.kind(row).is_fold()).map(fold).collect();
-        let (kinds, largest) = self.sizes();
-        Overview { leaves, folds, models: self.usage_by_model(), kinds, largest }
+        (leaves, folds)
     }
 
     fn usage_by_model(&self) -> Vec<(String, Usage)> {

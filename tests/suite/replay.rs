@@ -222,6 +222,16 @@ fn each_lasting_fault_is_named_with_its_fix() {
 }
 
 #[test]
+fn many_steps_on_one_core_all_get_their_reply() {
+    let (mut sandbox, mock) = (recorded(), Mock::saying("ok"));
+    sandbox.variables.push(("RAYON_NUM_THREADS".into(), "1".into()));
+    let step = |log: Log, id: String| log.reply(&[call(&id)]).result(&id, "fine");
+    sandbox.write("s.jsonl", (0..600).map(|n| format!("c{n}")).fold(Log::new().user("go"), step).text());
+    replay(&sandbox, &mock, APIS[1], "--last 24 --jobs 8").ends(0, "");
+    assert_eq!((mock.seen().len(), new_replies(&sandbox).len()), (24, 24));
+}
+
+#[test]
 fn a_failed_step_is_the_only_one_asked_again() {
     let is_mended = Arc::new(AtomicBool::new(false));
     let flag = is_mended.clone();
