@@ -2,6 +2,7 @@
 #![no_main]
 
 use pisess::check::{Options, plan_repair};
+use pisess::edit::{SlimOptions, convert, fork, slim};
 use pisess::{Error, Session};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
@@ -10,6 +11,10 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     session.layout(false);
     pisess::json::to_string(&session.context(session.active_leaf()));
     session.entries().for_each(|row| drop(session.view(row).headline()));
+
+    // These may refuse, but not panic.
+    let everything = SlimOptions { branches: true, details: true, custom: Vec::new(), keep_images: Some(0) };
+    drop((fork(&session, None), convert(&session), slim(&session, &everything)));
 
     let options = Options { keep_partial: bytes.len().is_multiple_of(2), leaf: None };
     let repair = match plan_repair(&session, &options) {

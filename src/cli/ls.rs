@@ -47,6 +47,8 @@ enum Key {
     Project,
 }
 
+const MOST_NAMED: usize = 5;
+
 fn title(listing: &Listing) -> &str {
     listing.name.as_deref().unwrap_or(if listing.messages == 0 { "(no messages)" } else { &listing.first_prompt })
 }
@@ -84,48 +86,68 @@ pub fn run(app: &mut App, args: Args) -> Outcome {
         has_any.then(|| render::note("No session matches."));
         return Ok(());
     }
-    let is_wide = render::width() >= 110;
-    let row = |listing: &Listing| {
-        let fork =
-            if listing.depth > 0 { format!("{}↳ ", " ".repeat(listing.depth.min(4) - 1)) } else { String::new() };
-        let cwd = Path::new(&listing.header.cwd);
-        let project =
-            cwd.file_name().filter(|_| render::width() < 150).unwrap_or(cwd.as_os_str()).to_string_lossy().into_owned();
-        let health = match (listing.errors, listing.warnings) {
-            (0, 0) => "ok",
-            (0, _) => "warn",
-            _ => "error",
-        };
-        let id = listing.header.id.chars().take(short_id).collect();
-        let mut time = when(listing.last_activity);
-        time.truncate(if is_wide { 16 } else { 10 });
-        let mut cells =
-            vec![id, fork + title(listing), project, time, number(listing.messages), number(listing.branches)];
-        cells.extend([money(listing.cost), size(listing.size), health.to_owned()]);
-        cells
+    let (width, ids) = (render::width(), short_id.min(if render::width() < 150 { 13 } else { 36 }));
+    let (titles, mut rows) =
+        (columns(width), listings.iter().map(|listing| row(listing, ids, width)).collect::<Vec<_>>());
+    // A narrow terminal has room for two of the four figures.
+    let hidden: &[usize] = match args.sort {
+        _ if width >= 100 => &[],
+        Key::Size => &[6, 5],
+        _ => &[7, 5],
     };
-    let (messages, branches) = if is_wide { ("messages", "branches") } else { ("msgs", "br") };
-    let columns = [Column::Text("id"), Column::Prose("session"), Column::Path("project"), Column::Text("active")];
-    let columns =
-        [&columns[..], &[messages, branches, "cost", "size"].map(Column::Number), &[Column::Text("health")]].concat();
-    writeln!(app.out, "{}", table(&columns, &listings.iter().map(row).collect::<Vec<_>>()))?;
-    let damaged: Vec<&Listing> = listings.iter().filter(|listing| listing.errors > 0).collect();
+    let mut titles = Vec::from(titles);
+    for &column in hidden {
+        titles.remove(column);
+        rows.iter_mut().for_each(|row| drop(row.remove(column)));
+    }
+    writeln!(app.out, "{}", table(&titles, &rows))?;
     writeln!(
         app.out,
         "\n{}, {}.",
         count(listings.len(), "session"),
         size(listings.iter().map(|listing| listing.size).sum())
     )?;
-    for listing in damaged.iter().take(5) {
+    let damaged: Vec<&Listing> = listings.iter().filter(|listing| listing.errors > 0).collect();
+    for listing in damaged.iter().take(MOST_NAMED) {
         writeln!(app.out, "Has errors: {}", render::quoted(&listing.path))?;
     }
-    Ok(damaged.first().map_or(Ok(()), |_| {
-        writeln!(
-            app.out,
-            "`pisess validate` explains {}.",
-            if damaged.len() > 5 { format!("these and {} more", damaged.len() - 5) } else { "them".into() }
-        )
-    })?)
+    match damaged.len() {
+        0 => {}
+        1..=MOST_NAMED => writeln!(app.out, "`pisess validate` explains them.")?,
+        all => writeln!(app.out, "`pisess validate` explains these and {} more.", all - MOST_NAMED)?,
+    }
+    Ok(())
+}
+
+fn columns(width: usize) -> [Column; 9] {
+    let (messages, branches) = if width >= 120 { ("messages", "branches") } else { ("msgs", "tips") };
+    let [messages, branches, cost, size] = [messages, branches, "cost", "size"].map(Column::Number);
+    [
+        Column::Text("id"),
+        Column::Prose("session"),
+        Column::Path("project"),
+        Column::Text("active"),
+        messages,
+        branches,
+        cost,
+        size,
+        Column::Text("health"),
+    ]
+}
+
+fn row(listing: &Listing, id_length: usize, width: usize) -> Vec<String> {
+    let fork = if listing.depth > 0 { format!("{}↳ ", " ".repeat(listing.depth.min(4) - 1)) } else { String::new() };
+    let cwd = Path::new(&listing.header.cwd);
+    let project = cwd.file_name().filter(|_| width < 150).unwrap_or(cwd.as_os_str()).to_string_lossy().into_owned();
+    let health = match (listing.errors, listing.warnings) {
+        (0, 0) => "ok",
+        (0, _) => "warn",
+        _ => "error",
+    };
+    let (id, mut time) = (listing.header.id.chars().take(id_length).collect(), when(listing.last_activity));
+    time.truncate(if width >= 120 { 16 } else { 10 });
+    let figures = [number(listing.messages), number(listing.branches), money(listing.cost), size(listing.size)];
+    [id, fork + title(listing), project, time].into_iter().chain(figures).chain([health.to_owned()]).collect()
 }
 
 /// How many characters tell these ids apart. Pi's ids start with the time, so eight may not be enough.

@@ -75,7 +75,7 @@ impl Chooser<'_> {
             let is_dated =
                 |id: &str| id.rsplit('-').next().is_some_and(|end| end.len() == 8 && end.parse::<u32>().is_ok());
             found.sort_by_key(|&(_, id)| (is_dated(id), std::cmp::Reverse(id)));
-            found.retain(|(name, _)| provider.is_some() || (self.has_key)(name));
+            found.retain(|(name, _)| provider.is_some() || (self.has_key)(name) || Some(*name) == self.fallback);
         }
         let rank = |name: &str| ((self.has_key)(name), Some(name) == self.fallback, Some(name) == maker);
         let Some(&(best, id)) = found.iter().min_by_key(|(name, _)| std::cmp::Reverse(rank(name))) else {

@@ -93,7 +93,7 @@ impl Recording {
                 (Some(text.replace("\r\n", "\n")), format!("{}, named by {named_by}", file.display()))
             }
             None if has_own => (None, "the session's system messages".to_owned()),
-            None => (None, "no system prompt is sent: the session has none; --system-file gives one".to_owned()),
+            None => (None, "the session has none, so no system prompt is sent; see --system-file".to_owned()),
         };
         let options = options.clone();
         Ok(Recording {

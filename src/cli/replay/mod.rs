@@ -99,7 +99,7 @@ pub fn run(app: &mut App, args: Args) -> Outcome {
     let output = args.output.clone().unwrap_or_else(|| environment.replay_folder().join(recording.file_name()));
     let replay = Replay::new(&recording, provider.targets(&environment, Some(recording.end()))?, output);
     let estimates = replay.estimates()?;
-    let plan = plan_text(&replay, &estimates, &options);
+    let plan = fact("session", &source.path().to_string_lossy()) + &plan_text(&replay, &estimates, &options);
     if args.dry_run && args.format != Format::Human {
         render::note(&plan);
         return requests_as_json(app, &replay, &estimates);
@@ -132,7 +132,7 @@ pub fn run(app: &mut App, args: Args) -> Outcome {
         Format::Jsonl => Ok(()),
         Format::Json => app.json(&report),
         Format::Html => report::page(app, &report),
-        _ => report::terminal(app, &report, &options.mode),
+        _ => report::terminal(app, &report, &options.mode, &recording.end().0.id(recording.end().1)),
     }
 }
 

@@ -89,7 +89,7 @@ fn answered(report: &Report) -> Vec<&ModelReport> {
     report.models.iter().filter(|model| model.replies > 0).collect()
 }
 
-pub fn terminal(app: &mut App, report: &Report, mode: &Mode) -> Outcome {
+pub fn terminal(app: &mut App, report: &Report, mode: &Mode, recorded_end: &str) -> Outcome {
     let Some(output) = &report.output else { return Ok(()) };
     let models = answered(report);
     if let Mode::Prompt(_) = mode {
@@ -128,14 +128,15 @@ pub fn terminal(app: &mut App, report: &Report, mode: &Mode) -> Outcome {
         writeln!(app.out, "{}\n", headed(&titles.iter().map(String::as_str).collect::<Vec<_>>(), &columns, rows))?;
     }
     writeln!(app.out, "The replies are in {}", render::path(output))?;
-    let pairs =
-        || models.iter().flat_map(|model| &model.steps).filter(|step| step.reply.is_some() && step.recorded.is_some());
+    let replies = || models.iter().flat_map(|model| &model.steps).filter(|step| step.reply.is_some());
     let telling =
-        pairs().find(|step| step.same_arguments == Some(false)).filter(|_| *mode == Mode::Step).or(pairs().next_back());
-    if let Some(StepReport { step, recorded: Some(recorded), reply: Some(reply), .. }) = telling {
-        let which = if *mode == Mode::Step { format!("step {step}") } else { "the runs".to_owned() };
-        let ids = if *mode == Mode::Step { format!(" {} {reply}", quoted(recorded.as_ref())) } else { String::new() };
-        writeln!(app.out, "Compare {which}: pisess diff {}{ids}", quoted(output))?;
+        replies().find(|step| *mode == Mode::Step && step.same_arguments == Some(false)).or(replies().next_back());
+    if let Some(StepReport { step, recorded, reply: Some(reply), .. }) = telling {
+        let (which, left) = match recorded.as_deref().filter(|_| *mode == Mode::Step) {
+            Some(recorded) => (format!("step {step}"), recorded),
+            None => ("the runs".to_owned(), recorded_end),
+        };
+        writeln!(app.out, "Compare {which}: pisess diff {} {} {reply}", quoted(output), quoted(left.as_ref()))?;
     }
     Ok(writeln!(app.out, "Go on in Pi: {}", open_in_pi(output))?)
 }
