@@ -16,5 +16,6 @@ mod salvage;
 mod sent;
 mod setup;
 mod slim;
+mod stored;
 mod support;
 mod writing;
