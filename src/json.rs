@@ -23,7 +23,7 @@ const STAND_IN_LEAD: u8 = 0xF4;
 /// The stand-ins of a valid surrogate pair: no input produces them, so they can mark source text.
 const VERBATIM: &str = "\u{10F800}\u{10FC00}";
 /// Safely below the depth at which serde_json gives up.
-const MAX_DEPTH: usize = 100;
+pub(crate) const MAX_DEPTH: usize = 100;
 
 /// Parses what `JSON.parse` would accept after lossy UTF-8 decoding.
 pub fn parse(bytes: &[u8]) -> Option<Value> {

@@ -121,7 +121,7 @@ pub(super) static UNKNOWN_KIND: Rule = Rule {
     code: "advice::unknown_kind",
     severity: Severity::Note,
     summary: "an entry's type or a message's role is unknown",
-    symptom: "None: Pi keeps the entry, and does not send it.",
+    symptom: "Pi keeps the entry, and does not send it.",
     cause: "An extension, or a newer Pi.",
     repair: "None is needed.",
 };
@@ -198,7 +198,7 @@ fn about_the_file(pass: &mut Pass, survey: &Survey) {
         let message = format!(
             "{} of an unknown type or role, such as `{}`",
             count(survey.unknown.len(), "entry"),
-            gist(&session.view(first).subject, 40)
+            Some(gist(&session.view(first).subject, 40)).filter(|name| !name.is_empty()).unwrap_or("(none)".into())
         );
         pass.report_line(&UNKNOWN_KIND, session.line(first), message);
     }

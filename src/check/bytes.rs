@@ -47,10 +47,10 @@ pub(super) static SPLIT_ENTRY: Rule = Rule {
 pub(super) static BAD_ESCAPE: Rule = Rule {
     code: "session_corrupt::bad_escape",
     severity: Severity::Error,
-    summary: "a string holds a raw control character or an invalid escape",
+    summary: "a whole line has a raw control character, an invalid escape, or a token that is not JSON",
     symptom: "Pi skips the line, and forgets everything before it if a later entry hangs from it.",
     cause: "Secrets masked, or text replaced, by a tool that does not know JSON.",
-    repair: "The character or the backslash is escaped. A run of NULs is taken out, as a guess.",
+    repair: "The character or the backslash is escaped. As a guess, a run of NULs is taken out, a stray quote is escaped, a last comma is removed, and a word such as `NaN` or `***` becomes `null`.",
 };
 
 pub(super) static JUNK_LINE: Rule = Rule {
@@ -186,12 +186,14 @@ impl Run<'_> {
                 (&SPLIT_ENTRY, span.start, message, "put each on one line".into())
             }
             _ if group.len() == 1 && mends[0] != Mends::default() => {
-                let message = if mends[0].zeroed {
-                    "part of this entry was overwritten with NULs"
-                } else {
-                    "a string here is not properly escaped"
+                let (message, fix) = match mends[0] {
+                    Mends { zeroed: true, .. } => ("part of this entry was overwritten with NULs", "take out the NULs"),
+                    Mends { retokenised: true, .. } => (
+                        "this entry has a word, a quote or a comma that JSON does not allow",
+                        "make it JSON, with null for such a word",
+                    ),
+                    _ => ("a string here is not properly escaped", "escape it"),
                 };
-                let fix = if mends[0].zeroed { "take out the NULs" } else { "escape it" };
                 (&BAD_ESCAPE, span.start + first_error(&self.text[span.clone()]), message.into(), fix.into())
             }
             _ if mends.len() == group.len() && group.len() > 1 => (
@@ -210,7 +212,9 @@ impl Run<'_> {
                 )
             }
         };
-        self.report(pass, rule, span.start, place, message).fix(fix).guess_if(mends.iter().any(|mends| mends.zeroed));
+        self.report(pass, rule, span.start, place, message)
+            .fix(fix)
+            .guess_if(mends.iter().any(|mends| mends.zeroed || mends.retokenised));
     }
 
     fn row_at(&self, pass: &Pass, offset: usize) -> RowId {

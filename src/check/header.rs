@@ -19,7 +19,7 @@ pub(super) static ENCODING: Rule = Rule {
     summary: "the file starts with a byte order mark, or is UTF-16",
     symptom: "Pi refuses the file.",
     cause: "An editor that adds the mark, or a redirect in Windows PowerShell.",
-    repair: "The file is written as plain UTF-8.",
+    repair: "The file is written as plain UTF-8. One that mixes encodings, or is UTF-16 with no mark, is left for you to convert.",
 };
 
 pub(super) static BAD_HEADER: Rule = Rule {
@@ -61,6 +61,22 @@ fn first_loaded(session: &Session) -> Option<RowId> {
 
 fn has_id(session: &Session) -> bool {
     session.header_row.is_some_and(|row| session.row(row).id.is_id() || session.lines.value(row)["id"].is_string())
+}
+
+/// Entries in another encoding than the rest look like junk, and must not be removed as such.
+pub(super) fn mixed_encodings(pass: &mut Pass) {
+    // `type` as UTF-16 read as UTF-8, and as UTF-8 read as UTF-16 at either alignment.
+    let marks = ["t\0y\0p\0e", "\u{7974}\u{6570}", "\u{7422}\u{7079}"].map(memchr::memmem::Finder::new);
+    let session = pass.session;
+    let marks = &marks[..if session.lines.source.marked_as.is_some() { 3 } else { 1 }];
+    let mut damaged = session.table().iter().filter(|(_, row)| row.kind.is_damage());
+    if let Some((_, row)) =
+        damaged.find(|&(at, _)| marks.iter().any(|mark| mark.find(session.lines.bytes(at)).is_some()))
+    {
+        let message =
+            "the file mixes UTF-8 and UTF-16, or is UTF-16 with no byte order mark; convert it to UTF-8 with iconv";
+        pass.report_line(&ENCODING, row.line, message);
+    }
 }
 
 pub(super) fn encoding(pass: &mut Pass) {

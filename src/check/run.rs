@@ -109,7 +109,8 @@ pub(crate) struct Mended<'s> {
 pub(crate) fn mend_structure<'s>(session: &'s Session, leaf: Option<&str>) -> Result<Mended<'s>> {
     let mut run = Run::new(session, Memory::default());
     if !run.salvage()? {
-        refuse!("{} holds no session entry", session.path().display());
+        let why = run.memory.log.findings.first().map_or("", |finding| &finding.message);
+        refuse!("{}: {why}", session.path().display());
     }
     run.until_stable(STRUCTURE)?;
     let leaf = leaf.map_or(Ok(run.session.active_leaf()), |reference| run.find_again(session, reference).map(Some))?;
@@ -187,6 +188,10 @@ impl<'s> Run<'s> {
 
     /// Returns whether there is a session to go on with.
     fn salvage(&mut self) -> Result<bool> {
+        self.pass(header::mixed_encodings, false)?;
+        if self.memory.log.has(&header::ENCODING) {
+            return Ok(false);
+        }
         self.pass(header::encoding, false)?;
         let salvaged = self
             .pass(if self.session.dialect.translate.is_some() { tail::foreign_lines } else { bytes::salvage }, false);

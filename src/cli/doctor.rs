@@ -15,7 +15,7 @@ use super::render::{self, DIM, GREEN, RED, hang, pad, paint};
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   pisess doctor --offline
-  pisess doctor --model openai/gpt-5")]
+  pisess doctor --model openai/gpt-5.5")]
 pub struct Args {
     /// Send no request
     #[arg(long)]
@@ -75,7 +75,9 @@ pub fn run(app: &mut App, args: Args) -> Outcome {
             })),
             false => probe(target, args.provider.retries),
         });
-        checks.extend(outcome.map_or_else(|error| vec![failure("key", error)], Vec::from));
+        let whose = if targets.len() > 1 { format!("{}: ", target.name()) } else { String::new() };
+        let own = outcome.map_or_else(|error| vec![failure("key", error)], Vec::from);
+        checks.extend(own.into_iter().map(|check| Probe { message: format!("{whose}{}", check.message), ..check }));
     }
     checks.push(sessions_restore(&folder.path));
     app.fail_if(checks.iter().any(|check| check.passed == Some(false)));

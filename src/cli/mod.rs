@@ -16,6 +16,7 @@ mod relocate;
 mod render;
 mod repair;
 mod replay;
+mod rewrite;
 mod scope;
 mod search;
 mod show;

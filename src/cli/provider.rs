@@ -75,7 +75,13 @@ impl ProviderArgs {
             target.patience = self.timeout.map_or(target.patience, Duration::from_secs_f64);
             Ok(target)
         };
-        models.map(target).collect()
+        let targets: Vec<Target> = models.map(target).collect::<pisess::Result<_>>()?;
+        if self.api_key_env.is_some() && targets.iter().any(|target| target.host() != targets[0].host()) {
+            return Err(pisess::Error::Refused(
+                "--api-key-env would send one key to several hosts; ask each host in a run of its own".into(),
+            ));
+        }
+        Ok(targets)
     }
 
     /// Returns only if the user agrees to send to these.

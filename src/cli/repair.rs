@@ -2,13 +2,14 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use pisess::check::{self, Repair};
+use pisess::edit;
 use pisess::words::count;
-use pisess::{Session, edit};
 use serde_json::{Value, json};
 
 use super::app::{App, Format, Outcome, formats, refuse};
 use super::render::health::at_line;
-use super::render::{self, BOLD, GREEN, RED, YELLOW, fit, hang, health, paint, quoted};
+use super::render::{self, BOLD, GREEN, RED, YELLOW, fit, hang, health, paint};
+use super::rewrite::{RESTART, Rewrite, Saved};
 
 /// Fix every error in place, keeping the original beside the file
 #[derive(clap::Args)]
@@ -18,15 +19,8 @@ use super::render::{self, BOLD, GREEN, RED, YELLOW, fit, hang, health, paint, qu
   pisess repair stuck.jsonl --leaf @~4
   pisess repair crashed.jsonl --undo")]
 pub struct Args {
-    /// Files, folders or session ids
-    #[arg(value_name = "PATH", required = true)]
-    paths: Vec<PathBuf>,
-    /// Print the report, and write nothing
-    #[arg(long, short = 'n')]
-    dry_run: bool,
-    /// Write the result to a new file, and leave the session as it is
-    #[arg(long, short, value_name = "FILE")]
-    output: Option<PathBuf>,
+    #[command(flatten)]
+    files: Rewrite,
     /// After a torn tail, keep the half-finished tool batch and close its waiting calls
     #[arg(long)]
     keep_partial: bool,
@@ -41,40 +35,6 @@ pub struct Args {
     format: Format,
 }
 
-/// Where a changed session went.
-#[derive(Default)]
-pub struct Saved {
-    pub backup: Option<PathBuf>,
-    pub output: Option<PathBuf>,
-}
-
-impl Saved {
-    /// Writes `changed` over `original`, or whichever is current to `output`.
-    pub fn write(original: &Session, changed: Option<&Session>, output: Option<&Path>) -> pisess::Result<Saved> {
-        let is_itself = |output: &Path| {
-            output.canonicalize().is_ok_and(|output| original.path().canonicalize().is_ok_and(|own| own == output))
-        };
-        Ok(match (output.filter(|output| !is_itself(output)), changed) {
-            (Some(output), _) => {
-                edit::write_new(changed.unwrap_or(original), output)?;
-                Saved { output: Some(output.to_owned()), backup: None }
-            }
-            (None, Some(changed)) => Saved { backup: Some(edit::replace(changed)?.backup), output: None },
-            (None, None) => Saved::default(),
-        })
-    }
-
-    /// Adds `path`, `backup` and `output` to a file's JSON.
-    pub fn describe(&self, path: &Path, mut file: Value) -> Value {
-        for (key, path) in
-            [("path", Some(path)), ("backup", self.backup.as_deref()), ("output", self.output.as_deref())]
-        {
-            file[key] = path.map(Path::to_string_lossy).into();
-        }
-        file
-    }
-}
-
 struct Done {
     repair: Repair,
     has_changes: bool,
@@ -82,10 +42,9 @@ struct Done {
 }
 
 pub fn run(app: &mut App, args: Args) -> Outcome {
-    let files = app.find(&args.paths)?;
-    let is_one_file = matches!(&files[..], [file] if file.is_named);
-    if (args.output.is_some() || args.leaf.is_some()) && !is_one_file {
-        return refuse("-o and --leaf take one session, not a folder or several");
+    let (files, is_one_file) = args.files.find(app)?;
+    if args.leaf.is_some() && !is_one_file {
+        return refuse("--leaf takes one session, not a folder or several");
     }
     if args.undo {
         return undo(app, files, &args);
@@ -95,9 +54,9 @@ pub fn run(app: &mut App, args: Args) -> Outcome {
         let session = file.open(reading)?;
         let mut repair = check::plan_repair(&session, &options)?;
         let repaired = repair.repaired.take();
-        let can_write = !args.dry_run && (repaired.is_some() || repair.remaining.is_empty());
+        let can_write = !args.files.dry_run && (repaired.is_some() || repair.remaining.is_empty());
         let saved = if can_write {
-            Saved::write(&session, repaired.as_ref(), args.output.as_deref())?
+            Saved::write(&session, repaired.as_ref(), args.files.output.as_deref())?
         } else {
             Saved::default()
         };
@@ -111,7 +70,7 @@ pub fn run(app: &mut App, args: Args) -> Outcome {
             file
         };
         let files: Value = visited.done.iter().map(describe).collect();
-        return app.json(json!({ "dryRun": args.dry_run, "files": files, "skipped": visited.skipped, "unreadable": visited.unreadable }));
+        return app.json(json!({ "dryRun": args.files.dry_run, "files": files, "skipped": visited.skipped, "unreadable": visited.unreadable }));
     }
     for (path, done) in
         visited.done.iter().filter(|(_, done)| is_one_file || done.has_changes || !done.repair.remaining.is_empty())
@@ -124,22 +83,20 @@ pub fn run(app: &mut App, args: Args) -> Outcome {
             + visited.done.iter().filter(|(_, done)| !done.repair.remaining.is_empty()).count();
         let sound =
             visited.done.iter().filter(|(_, done)| !done.has_changes && done.repair.remaining.is_empty()).count();
-        let verb = if args.dry_run { "Would repair" } else { "Repaired" };
+        let verb = if args.files.dry_run { "Would repair" } else { "Repaired" };
         writeln!(
             app.out,
             "{verb} {}; {sound} had no error; {failed} could not be repaired.",
             count(changed, "session")
         )?;
     }
-    if args.dry_run {
+    if args.files.dry_run {
         writeln!(app.out, "This was a dry run: nothing was written.")?;
     } else if visited.done.iter().any(|(_, done)| done.saved.backup.is_some()) {
         writeln!(app.out, "{}", hang("", RESTART))?;
     }
     Ok(())
 }
-
-pub const RESTART: &str = "If Pi has the session open, restart it: it goes on from its own copy in memory.";
 
 fn report(app: &mut App, path: &Path, Done { repair, has_changes, saved }: &Done) -> Outcome {
     let out = &mut app.out;
@@ -177,15 +134,7 @@ fn report(app: &mut App, path: &Path, Done { repair, has_changes, saved }: &Done
             paint(GREEN, if *has_changes { repair.resume.gain() } else { "Nothing to repair".to_owned() })
         )?;
     }
-    if let Some(backup) = &saved.backup {
-        writeln!(
-            out,
-            "  The original is {}\n  To go back: pisess repair --undo {}",
-            render::path(backup),
-            quoted(path)
-        )?;
-    }
-    Ok(saved.output.iter().try_for_each(|output| writeln!(out, "  Wrote {}", render::path(output)))?)
+    Ok(saved.report(out, path)?)
 }
 
 fn undo(app: &mut App, files: Vec<pisess::store::Found>, args: &Args) -> Outcome {
@@ -194,14 +143,14 @@ fn undo(app: &mut App, files: Vec<pisess::store::Found>, args: &Args) -> Outcome
     if files.is_empty() {
         return refuse("no session there has a backup to go back to");
     }
-    let visited = app.visit(files, |file, _| edit::undo(&file.path, args.dry_run));
+    let visited = app.visit(files, |file, _| edit::undo(&file.path, args.files.dry_run));
     if args.format == Format::Json {
         let files: Value =
             visited.done.iter().map(|(path, undone)| Saved::default().describe(path, json!(undone))).collect();
-        return app.json(json!({ "dryRun": args.dry_run, "files": files, "unreadable": visited.unreadable }));
+        return app.json(json!({ "dryRun": args.files.dry_run, "files": files, "unreadable": visited.unreadable }));
     }
     for (path, undone) in &visited.done {
-        let (restore, is) = if args.dry_run { ("Would restore", "would be") } else { ("Restored", "is") };
+        let (restore, is) = if args.files.dry_run { ("Would restore", "would be") } else { ("Restored", "is") };
         writeln!(app.out, "{restore} {} from {}", render::path(path), render::path(&undone.restored))?;
         if let Some(saved) = &undone.saved {
             writeln!(

@@ -1,13 +1,12 @@
 use std::io::Write;
-use std::path::PathBuf;
 
 use pisess::edit::{self, Slim, SlimOptions};
 use pisess::words::{number, size};
 use serde_json::{Value, json};
 
-use super::app::{App, Format, Outcome, formats, refuse};
-use super::render::{self, BOLD, GREEN, hang, paint, quoted};
-use super::repair::{RESTART, Saved};
+use super::app::{App, Format, Outcome, formats};
+use super::render::{self, BOLD, GREEN, hang, paint};
+use super::rewrite::{RESTART, Rewrite, Saved};
 
 /// Shrink a session by removing images and long output that no context uses
 #[derive(clap::Args)]
@@ -17,15 +16,8 @@ Examples:
   pisess slim huge.jsonl --dry-run
   pisess slim huge.jsonl --details --images")]
 pub struct Args {
-    /// Files, folders or session ids
-    #[arg(value_name = "PATH", required = true)]
-    paths: Vec<PathBuf>,
-    /// Show the saving, and write nothing
-    #[arg(long, short = 'n')]
-    dry_run: bool,
-    /// Write the result to a new file, and leave the session as it is
-    #[arg(long, short, value_name = "FILE")]
-    output: Option<PathBuf>,
+    #[command(flatten)]
+    files: Rewrite,
     /// Also remove every branch but the active one, and with it what it cost
     #[arg(long)]
     branches: bool,
@@ -47,11 +39,7 @@ pub struct Args {
 }
 
 pub fn run(app: &mut App, args: Args) -> Outcome {
-    let files = app.find(&args.paths)?;
-    let is_one_file = matches!(&files[..], [file] if file.is_named);
-    if args.output.is_some() && !is_one_file {
-        return refuse("-o takes one session, not a folder or several");
-    }
+    let (files, is_one_file) = args.files.find(app)?;
     let options = SlimOptions {
         branches: args.branches,
         details: args.details,
@@ -62,16 +50,16 @@ pub fn run(app: &mut App, args: Args) -> Outcome {
         let session = file.open(reading)?;
         let mut slim = edit::slim(&session, &options)?;
         let slimmed = slim.slimmed.take();
-        let saved = if args.dry_run {
+        let saved = if args.files.dry_run {
             Saved::default()
         } else {
-            Saved::write(&session, slimmed.as_ref(), args.output.as_deref())?
+            Saved::write(&session, slimmed.as_ref(), args.files.output.as_deref())?
         };
         Ok((slim, saved))
     });
     if args.format == Format::Json {
         let files: Value = visited.done.iter().map(|(path, (slim, saved))| saved.describe(path, json!(slim))).collect();
-        return app.json(json!({ "dryRun": args.dry_run, "files": files, "skipped": visited.skipped, "unreadable": visited.unreadable }));
+        return app.json(json!({ "dryRun": args.files.dry_run, "files": files, "skipped": visited.skipped, "unreadable": visited.unreadable }));
     }
     let out = &mut app.out;
     let change = |before: u64, after: u64| paint(GREEN, format!("{} → {}", size(before), size(after)));
@@ -89,22 +77,14 @@ pub fn run(app: &mut App, args: Args) -> Outcome {
             )?,
             false => writeln!(out, "  {}", change(*before, *after))?,
         }
-        if let Some(backup) = &saved.backup {
-            writeln!(
-                out,
-                "  The original is {}\n  To go back: pisess repair --undo {}",
-                render::path(backup),
-                quoted(path)
-            )?;
-        }
-        saved.output.iter().try_for_each(|output| writeln!(out, "  Wrote {}", render::path(output)))?;
+        saved.report(out, path)?;
     }
     if !is_one_file {
         let (before, after) =
             visited.done.iter().fold((0, 0), |sums, (_, (slim, _))| (sums.0 + slim.before, sums.1 + slim.after));
         writeln!(out, "In all: {}", change(before, after))?;
     }
-    if args.dry_run {
+    if args.files.dry_run {
         writeln!(out, "This was a dry run: nothing was written.")?;
     } else if visited.done.iter().any(|(_, (_, saved))| saved.backup.is_some()) {
         writeln!(out, "The space comes back when you delete the original.\n{}", hang("", RESTART))?;

@@ -22,7 +22,7 @@ pub(super) struct AgentConfig {
 pub(super) struct ProviderSection {
     #[serde(rename = "type")]
     pub protocol: Option<String>,
-    #[serde(alias = "baseUrl")]
+    #[serde(alias = "baseUrl", alias = "baseURL")]
     pub base_url: Option<String>,
     #[serde(alias = "apiKeyEnv")]
     pub api_key_env: Option<String>,
@@ -51,7 +51,7 @@ impl AgentConfig {
         };
         for path in candidates {
             let Some(text) = read_text(&path)? else { continue };
-            let config: AgentConfig = if path.extension().is_some_and(|ending| ending == "toml") {
+            let config: AgentConfig = if path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("toml")) {
                 // The parser's own report would quote the line, which may hold a secret.
                 let line = |error: &toml::de::Error| {
                     text[..error.span().map_or(0, |span| span.start)].matches('\n').count() + 1

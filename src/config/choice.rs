@@ -23,11 +23,32 @@ pub(super) struct Chooser<'a> {
     pub fallback: Option<&'a str>,
 }
 
-/// The provider that makes the models with such names.
+/// The start of a model's name, and the provider that alone makes such models.
+const MAKERS: [(&str, &str); 6] = [
+    ("claude-", "anthropic"),
+    ("gpt-", "openai"),
+    ("o3", "openai"),
+    ("o4", "openai"),
+    ("gemini-", "google"),
+    ("grok-", "xai"),
+];
+
 fn maker_of(model: &str) -> Option<&'static str> {
-    let makers = [("claude-", "anthropic"), ("gpt-", "openai"), ("o3", "openai"), ("o4", "openai")];
-    let more = [("gemini-", "google"), ("grok-", "xai"), ("deepseek-", "deepseek")];
-    makers.into_iter().chain(more).find(|(start, _)| model.starts_with(start)).map(|(_, maker)| maker)
+    MAKERS
+        .into_iter()
+        .find(|(start, _)| model.starts_with(start) && !model.starts_with("gpt-oss"))
+        .map(|(_, maker)| maker)
+}
+
+/// Whether `a/b` names the provider `a` even beside another URL. A server for open models has ids
+/// such as `openai/gpt-oss-20b`, in which the first part is only the publisher.
+pub(super) fn names_a_provider(catalogue: &Catalogue, typed: &str) -> bool {
+    let publishers =
+        ["openai", "google", "deepseek", "nvidia", "moonshotai", "minimax", "meta", "mistral", "xiaomi", "zai"];
+    typed.to_lowercase().split_once('/').is_some_and(|(prefix, rest)| {
+        catalogue.keys().any(|name| name.eq_ignore_ascii_case(prefix))
+            && (!publishers.contains(&prefix) || maker_of(rest) == Some(prefix))
+    })
 }
 
 impl Chooser<'_> {
@@ -68,6 +89,10 @@ impl Chooser<'_> {
                 .find(is_meant)
                 .map_or((provider.or(maker), name), |(name, id)| (Some(name), id)));
         }
+        let keyed_maker = maker.filter(|maker| (self.has_key)(maker));
+        if provider.is_none() && keyed_maker.is_some() {
+            found.retain(|(name, _)| (self.has_key)(name));
+        }
         if found.is_empty() {
             found =
                 self.listed(provider, |id, title| [id, title].iter().any(|said| said.to_lowercase().contains(&lower)));
@@ -79,9 +104,8 @@ impl Chooser<'_> {
         }
         let rank = |name: &str| ((self.has_key)(name), Some(name) == self.fallback, Some(name) == maker);
         let Some(&(best, id)) = found.iter().min_by_key(|(name, _)| std::cmp::Reverse(rank(name))) else {
-            let keyed_maker = maker.filter(|maker| (self.has_key)(maker));
-            let keyed_fallback =
-                self.fallback.filter(|name| self.catalogue.contains_key(*name) && (self.has_key)(name));
+            let could_have_it = |name: &&str| maker.is_none() || MAKERS.iter().all(|(_, maker)| maker != name);
+            let keyed_fallback = self.fallback.filter(|name| could_have_it(name) && (self.has_key)(name));
             return Ok((provider.or(keyed_maker).or(keyed_fallback).or(maker).or(self.fallback), name));
         };
         let mut tied: Vec<&str> = found.iter().map(|&(name, _)| name).filter(|name| rank(name) == rank(best)).collect();

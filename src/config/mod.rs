@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 pub use resolve::Flags;
-pub(crate) use target::is_loopback;
+pub(crate) use target::{Credentials, is_loopback, thinks_adaptively};
 pub use target::{Setting, Target, Thinking};
 
 use crate::error::{During, Error, Result, refuse};

@@ -7,10 +7,10 @@ use reqwest::Url;
 use serde_json::Value;
 
 use super::agent::{AgentConfig, ProviderSection};
-use super::catalogue::{self, Catalogue, MODELS_FILE, Model, fields};
-use super::choice::Chooser;
+use super::catalogue::{self, Catalogue, MODELS_FILE, Model, Provider, fields};
+use super::choice::{Chooser, names_a_provider};
 use super::keys::{KeySource, KeyState, expand};
-use super::target::{Setting, Target, Thinking, is_loopback};
+use super::target::{Setting, Target, Thinking, is_loopback, thinks_adaptively};
 use super::{Environment, read_json};
 use crate::error::{Error, Result, refuse};
 use crate::json::{self, text};
@@ -95,9 +95,8 @@ impl Sources<'_> {
 
     /// Whether the flags name a provider, which puts the one in `agent.config` aside as a whole.
     fn overrides_config(&self) -> bool {
-        let prefix = self.flags.model.as_deref().and_then(|model| model.split_once('/'));
-        self.flags.provider.is_some()
-            || prefix.is_some_and(|(name, _)| self.catalogue.contains_key(&name.to_lowercase()))
+        let names_one = |model: &str| names_a_provider(&self.catalogue, model);
+        self.flags.provider.is_some() || self.flags.model.as_deref().is_some_and(names_one)
     }
 
     fn configured<'s>(&'s self, value: &'s Option<String>) -> Sourced<'s> {
@@ -131,11 +130,7 @@ impl Sources<'_> {
         let api = flags.api.map(|api| Ok((api, "--api"))).or(configured_api).transpose()?;
 
         let (typed, model_source, stored_provider) = self.wanted()?;
-        let at_url = url.as_ref().and_then(|(url, _)| {
-            let is_there =
-                |model: &Model| Url::parse(text(&model.facts["baseUrl"])).is_ok_and(|own| own.origin() == url.origin());
-            self.catalogue.iter().find(|(_, provider)| is_there(&provider.unlisted)).map(|(name, _)| name.as_str())
-        });
+        let at_url = url.as_ref().and_then(|(url, _)| self.provider_at(url, typed));
         // With no URL, a type in `agent.config` is the name of a provider.
         let of_type = self
             .configured(&self.config.protocol)
@@ -146,7 +141,7 @@ impl Sources<'_> {
             catalogue: &self.catalogue,
             has_key: &|name| self.stored_key(name).is_some_and(|key| key.is_found()),
             is_elsewhere: url.is_some() || stored_provider.is_some(),
-            takes_prefix: url.is_none() || api.is_none(),
+            takes_prefix: url.is_none() || (api.is_none() && names_a_provider(&self.catalogue, typed)),
             fallback: self.settings["defaultProvider"].as_str().or(self.recorded["provider"].as_str()),
         };
         let choice = chooser.choose(named, typed)?;
@@ -191,12 +186,17 @@ impl Sources<'_> {
             |name, value: &str, source: &str| Setting { name, value: value.to_owned(), source: source.to_owned() };
         let (input, output) = (model.facts["cost"]["input"].as_f64(), model.facts["cost"]["output"].as_f64());
         let price = input.zip(output).map(|(input, output)| format!("${input} in, ${output} out, per million tokens"));
+        let is_as_typed = typed.to_lowercase().contains(&choice.model.to_lowercase());
+        let model_source =
+            if is_as_typed { model_source.to_owned() } else { format!("the nearest to `{typed}` from {model_source}") };
+        let has_budget = api == Api::Anthropic && thinking != Thinking::Off && !thinks_adaptively(&model.facts);
+        let caveat = if has_budget { ", but off within a tool loop that another model began" } else { "" };
         let settings = vec![
-            setting("model", &format!("{provider}/{}", choice.model), model_source),
+            setting("model", &format!("{provider}/{}", choice.model), &model_source),
             setting("url", base_url.as_str().trim_end_matches('/'), url_source),
             setting("protocol", api.name(), api_source),
             setting("key", &key.name, ""),
-            setting("thinking", thinking.name(), thinking_source),
+            setting("thinking", &format!("{}{caveat}", thinking.name()), thinking_source),
             price.map_or(setting("price", "unknown", ""), |price| setting("price", &price, model.source)),
         ];
         let idle = self.settings["httpIdleTimeoutMs"].as_u64().filter(|&millis| millis > 0).unwrap_or(300_000);
@@ -217,6 +217,20 @@ impl Sources<'_> {
         })
     }
 
+    /// Of the providers on the URL's host, the one with its path, or else with the model.
+    fn provider_at(&self, url: &Url, model: &str) -> Option<&str> {
+        let fit = |provider: &Provider| {
+            let own = Url::parse(text(&provider.unlisted.facts["baseUrl"]))
+                .ok()
+                .filter(|own| own.origin() == url.origin())?;
+            let shared =
+                own.path().split('/').zip(url.path().split('/')).take_while(|(a, b)| a == b && *a != "v1").count();
+            Some((shared, provider.models.contains_key(model)))
+        };
+        let fits = self.catalogue.iter().rev().filter_map(|(name, provider)| Some((fit(provider)?, name.as_str())));
+        fits.max_by_key(|&(fit, _)| fit).map(|(_, name)| name)
+    }
+
     /// A key goes only to the host that it is stored beside. `owner` is the provider at `url`, if there is one.
     fn key_for(&self, url: &Url, owner: Option<&str>) -> KeySource {
         let is_for_this_host = |_: &(&str, &str)| {
@@ -226,7 +240,13 @@ impl Sources<'_> {
         let named = from(self.flags.api_key_env.as_deref(), "--api-key-env")
             .or(self.configured(&self.config.api_key_env).filter(is_for_this_host));
         if let Some((variable, source)) = named {
-            return KeySource::named(self.environment, variable, source);
+            let is_anothers = |(name, provider): &(&String, &Provider)| {
+                Some(name.as_str()) != owner && provider.key_variables.iter().any(|own| own == variable)
+            };
+            let usual_owner = self.catalogue.iter().find(is_anothers).filter(|_| source == self.config_name);
+            let caution = usual_owner
+                .map(|(name, _)| format!("{source} sends your key for {name}, ${variable}, to {}", url.authority()));
+            return KeySource { caution, ..KeySource::named(self.environment, variable, source) };
         }
         match owner.and_then(|name| self.stored_key(name)) {
             Some(key) if key.name != KeySource::NONE || !is_loopback(url) => key,

@@ -105,6 +105,11 @@ pub(crate) fn is_loopback(url: &Url) -> bool {
     host == "localhost" || host.trim_matches(['[', ']']).parse().is_ok_and(|ip: std::net::IpAddr| ip.is_loopback())
 }
 
+/// On Anthropic's protocol, whether a model takes an effort and not a budget of tokens.
+pub(crate) fn thinks_adaptively(facts: &Value) -> bool {
+    ["forceAdaptiveThinking", "supportsMidConvoEffort"].iter().any(|flag| facts["compat"][flag] == true)
+}
+
 impl Target {
     /// `provider/model`.
     pub fn name(&self) -> String {

@@ -12,6 +12,7 @@ use xxhash_rust::xxh3::xxh3_64;
 pub use summary::Summary;
 pub use words::{Change, Span, similarity, word_changes};
 
+use crate::json;
 use crate::read::row::{Kind, RowId};
 use crate::session::context::Item;
 use crate::session::{Part, Session, View};
@@ -68,7 +69,7 @@ impl Branch<'_> {
     /// The entry or message that a [`Step`] names.
     pub fn view(&self, place: usize) -> View {
         match &self.items[place] {
-            Compared::Entry(row) => self.session.view(*row),
+            Compared::Entry(row) => view_of(self.session, *row),
             Compared::Message(item) => self.session.view_message(item.row, self.session.message(item)),
         }
     }
@@ -92,7 +93,8 @@ impl<'s> Diff<'s> {
             true => a == b,
             false if left.0.id(a) != right.0.id(b) => false,
             false => {
-                left.0.lines.bytes(a) == right.0.lines.bytes(b) || keys_of(&left.0.view(a)) == keys_of(&right.0.view(b))
+                left.0.lines.bytes(a) == right.0.lines.bytes(b)
+                    || keys_of(&view_of(left.0, a)) == keys_of(&view_of(right.0, b))
             }
         };
         let lefts = left_path.iter().enumerate().filter(|(_, row)| counts(left.0, **row));
@@ -124,6 +126,22 @@ impl<'s> Diff<'s> {
     }
 }
 
+/// An entry, with what a transcript leaves out and a comparison needs.
+fn view_of(session: &Session, row: RowId) -> View {
+    let mut view = session.view(row);
+    let text = match session.kind(row) {
+        Kind::Compaction | Kind::Reset => {
+            let kept =
+                session.context_rows(row).into_iter().skip(1).filter(|&kept| session.kind(kept).is_spoken()).count();
+            Some(format!("(keeps {})", crate::words::count(kept, "message")))
+        }
+        Kind::Custom => session.entry(row).get("data").map(json::to_string_pretty),
+        _ => None,
+    };
+    view.parts.extend(text.map(|text| Part::Text { text }));
+    view
+}
+
 /// All that a view says, as the text that is compared word by word.
 pub fn body(view: &View) -> String {
     let part = |part: &Part| match part {
@@ -137,6 +155,13 @@ pub fn body(view: &View) -> String {
                 let mut sorted: Vec<_> = std::mem::take(fields).into_iter().collect();
                 sorted.sort_by_key(|(key, _)| (!Part::MAIN_ARGUMENTS.contains(&key.as_str()), !key.starts_with("old")));
                 fields.extend(sorted);
+                // Unquoted, `"1"` would look like `1`.
+                for value in fields
+                    .values_mut()
+                    .filter(|value| value.as_str().is_some_and(|text| text.len() < 200 && json::is_valid(text)))
+                {
+                    *value = json::to_string(value).into();
+                }
             }
             format!("→ {name}\n  {}", Part::arguments_text(&arguments, str::to_owned).replace('\n', "\n  "))
         }
@@ -151,12 +176,7 @@ fn keys_of(view: &View) -> (u64, u64) {
     let subject = if view.kind == Kind::Assistant { "" } else { &view.subject };
     let tool = if view.kind == Kind::ToolResult { subject } else { tools.first().copied().unwrap_or_default() };
     let role = xxh3_64(format!("{:?} {tool}", view.kind).as_bytes());
-    // As text, `1` and `"1"` look alike.
-    let strings: Vec<_> = view
-        .calls()
-        .map(|(_, arguments)| arguments.as_object().map(|all| all.values().filter(|v| v.is_string()).count()))
-        .collect();
-    (xxh3_64(format!("{role} {subject:?} {:?} {strings:?} {}", view.failure, body(view)).as_bytes()), role)
+    (xxh3_64(format!("{role} {subject:?} {:?} {:?} {}", view.failure, view.remark, body(view)).as_bytes()), role)
 }
 
 /// Pins what is equal, then pairs what is left between the pins by role and tool.

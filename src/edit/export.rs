@@ -122,9 +122,10 @@ fn header_for(source: &Session) -> Value {
     if !source.header().cwd.is_empty() {
         header["cwd"] = source.header().cwd.as_str().into();
     }
-    if let Some(path) = source.lines.source.origin.as_ref().and_then(|_| std::path::absolute(source.path()).ok()) {
-        header["parentSession"] = path.to_string_lossy().into();
-    }
+    // What came through a pipe has no path, and is known by its id.
+    let path = source.lines.source.origin.as_ref().and_then(|_| std::path::absolute(source.path()).ok());
+    header["parentSession"] =
+        path.map_or(source.header().id.clone(), |path| path.to_string_lossy().into_owned()).into();
     if !source.dialect.is_pi() {
         header["convertedFrom"] = source.dialect().into();
     }

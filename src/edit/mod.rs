@@ -2,6 +2,7 @@
 
 mod backup;
 mod export;
+mod folders;
 mod journal;
 mod slim;
 mod translate;
@@ -9,7 +10,8 @@ mod writer;
 
 pub use backup::{Undone, undo};
 pub use export::{Export, convert, fork};
+pub use folders::create_private_folder;
+pub(crate) use folders::{is_in_the_way, move_new};
 pub(crate) use journal::Journal;
 pub use slim::{Saving, Slim, SlimOptions, slim};
-pub use writer::{Replaced, abandon_writes, create_private_folder, replace, write_new};
-pub(crate) use writer::{is_in_the_way, move_new};
+pub use writer::{Replaced, abandon_writes, replace, write_new};

@@ -13,7 +13,7 @@ use crate::read::dialect::Reach;
 use crate::read::row::{Flags, Kind, RowId};
 use crate::session::Session;
 use crate::session::patch::Patch;
-use crate::session::sent::text_block;
+use crate::session::sent::{joined_text, text_block};
 use crate::session::shape::content_holder;
 use crate::words::size;
 
@@ -174,16 +174,21 @@ impl Shrinker<'_> {
 
     fn message(&mut self, message: &mut Value) {
         let is_result = message["role"] == "toolResult";
-        for block in json::items_mut(message, "content") {
-            let note = match text(&block["type"]) {
-                "image" if self.images => self.note("images", "An image", &block["data"], SMALLEST_PAYLOAD),
-                "text" if self.output && is_result => self.note("output", "Output", &block["text"], LARGE_OUTPUT),
-                _ => None,
-            };
-            note.into_iter().for_each(|note| *block = text_block(note));
+        let output = (self.output && is_result).then(|| joined_text(&message["content"]));
+        if let Some(note) = output.and_then(|output| self.note("output", "Output", &output, LARGE_OUTPUT)) {
+            let others = json::items(&message["content"]).iter().filter(|block| block["type"] != "text").cloned();
+            message["content"] = [text_block(note)].into_iter().chain(others).collect();
+        }
+        let removes_images = self.images;
+        for block in
+            json::items_mut(message, "content").iter_mut().filter(|block| removes_images && block["type"] == "image")
+        {
+            self.note("images", "An image", text(&block["data"]), SMALLEST_PAYLOAD)
+                .into_iter()
+                .for_each(|note| *block = text_block(note));
         }
         if self.output && message["role"] == "bashExecution" {
-            self.note("output", "Output", &message["output"], LARGE_OUTPUT)
+            self.note("output", "Output", text(&message["output"]), LARGE_OUTPUT)
                 .into_iter()
                 .for_each(|note| message["output"] = note.into());
         }
@@ -195,8 +200,8 @@ impl Shrinker<'_> {
         }
     }
 
-    fn note(&mut self, kind: &'static str, what: &str, payload: &Value, most: usize) -> Option<String> {
-        let bytes = Some(text(payload).len()).filter(|&bytes| bytes > most)? as u64;
+    fn note(&mut self, kind: &'static str, what: &str, payload: &str, most: usize) -> Option<String> {
+        let bytes = Some(payload.len()).filter(|&bytes| bytes > most)? as u64;
         save(&mut self.savings, kind, 1, bytes);
         Some(format!("[{what} of {} was removed by pisess slim.]", size(bytes)))
     }

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::adapt::without_images;
 use super::draft::{Draft, append};
 use super::{Conversation, Protocol, images_in, is_blank, thinking_budget, turns};
-use crate::config::{Target, Thinking};
+use crate::config::{Target, Thinking, thinks_adaptively};
 use crate::json::{self, text};
 use crate::session::limits::plain_id;
 use crate::session::sent::{joined_text, text_block};
@@ -81,7 +81,7 @@ fn thinking(target: &Target, messages: &[Value], max_tokens: u64) -> Value {
     if target.thinking == Thinking::Off {
         return disabled;
     }
-    if target.compat("forceAdaptiveThinking") == Some(true) || target.compat("supportsMidConvoEffort") == Some(true) {
+    if thinks_adaptively(&target.facts) {
         let effort = target.mapped_effort().unwrap_or(target.thinking.clamp(Thinking::Low, Thinking::High).name());
         let mut fields = json!({ "thinking": { "type": "adaptive", "display": "summarized" }, "output_config": { "effort": effort } });
         if target.compat("supportsMidConvoEffort") == Some(true) {

@@ -227,6 +227,11 @@ fn decode(draft: &mut Draft, chunk: &Value) {
             (Value::Null, id) => id.to_owned(),
             (index, _) => index.to_string(),
         };
+        // Some servers give every call the same index.
+        let (id, known) = (text(&piece["id"]), text(&draft.block(&name, "toolCall")["id"]).to_owned());
+        if !id.is_empty() && !known.is_empty() && id != known && !is_blank(&piece["function"]["name"]) {
+            draft.close(&name);
+        }
         let call = draft.block(&name, "toolCall");
         for (key, value) in [("id", &piece["id"]), ("name", &piece["function"]["name"])] {
             if call[key] == "" {

@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 
 use super::draft::Draft;
 use super::fault::{Cause, Fault};
+use super::secrets::Secrets;
 use super::sse::Events;
 use super::{Request, anthropic, protocol};
 use crate::config::{Target, is_loopback};
@@ -20,8 +21,6 @@ use crate::words::gist;
 const MAX_RESPONSE_BYTES: u64 = 128 << 20;
 const MAX_ERROR_BYTES: u64 = 64 << 10;
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
-/// A shorter key is a placeholder such as `ollama`, which a reply may well mention.
-const SHORTEST_REAL_KEY: usize = 12;
 
 /// What happens on the way to a reply.
 pub(crate) enum Signal<'a> {
@@ -57,7 +56,7 @@ pub(crate) struct Client<'t> {
     target: &'t Target,
     http: reqwest::blocking::Client,
     headers: HeaderMap,
-    secrets: Vec<String>,
+    secrets: Secrets,
     has_proxy: bool,
     retries: u32,
 }
@@ -80,10 +79,7 @@ impl<'t> Client<'t> {
             value.set_sensitive(true);
             headers.insert(HeaderName::try_from(name).map_err(|_| unfit())?, value);
         }
-        let of_headers = credentials.headers.iter().filter_map(|(_, value)| value.split(' ').next_back());
-        let of_headers = of_headers.filter(|value| value.len() >= SHORTEST_REAL_KEY).map(str::to_owned);
-        let secrets = credentials.key.into_iter().filter(|key| key.len() > 3).chain(of_headers).collect();
-
+        let secrets = Secrets::of(&credentials);
         let unusable = |error: reqwest::Error| {
             let cause = std::error::Error::source(&error).map(|cause| format!(": {cause}")).unwrap_or_default();
             Error::Refused(format!("cannot set up a connection to {}{cause}", target.host()))
@@ -124,7 +120,7 @@ impl<'t> Client<'t> {
                 Ok(reply) => return Ok(reply),
                 Err(fault) => fault,
             };
-            fault.message = self.redact(fault.message, 0);
+            fault.message = self.secrets.hide_in_error(fault.message);
             let wait = fault.wait.unwrap_or(Duration::from_millis(500 << attempt.min(4)));
             attempt += 1;
             if fault.cause == Cause::Unavailable && wait > LONGEST_WAIT {
@@ -140,11 +136,6 @@ impl<'t> Client<'t> {
         }
     }
 
-    fn redact(&self, text: String, shortest: usize) -> String {
-        let found = self.secrets.iter().filter(|secret| secret.len() >= shortest);
-        found.fold(text, |text, secret| if text.contains(secret) { text.replace(secret, "[key]") } else { text })
-    }
-
     fn attempt(&self, request: &Sealed, signal: &dyn Fn(Signal)) -> Result<Reply, Fault> {
         let (target, began) = (self.target, Instant::now());
         let mut post = self.http.post(&request.url).body(request.body.clone());
@@ -155,21 +146,21 @@ impl<'t> Client<'t> {
         let response = sent.map_err(|error| Fault::of_transport(target, &error, self.has_proxy))?;
         if response.status().is_success() {
             let (message, is_priced) = self.read_stream(response, signal)?.finish(target);
-            let redacted = self.redact(json::to_string(&message), SHORTEST_REAL_KEY);
+            let redacted = self.secrets.hide_in_reply(json::to_string(&message));
             let message = json::parse(redacted.as_bytes()).unwrap_or(message);
             return Ok(Reply { message, is_priced, latency: began.elapsed() });
         }
         let (status, headers, mut body) = (response.status().as_u16(), response.headers().clone(), Vec::new());
         drop(response.take(MAX_ERROR_BYTES).read_to_end(&mut body));
         // Before the text is shortened, which could leave half of a key.
-        Err(Fault::of_answer(target, status, &headers, &self.redact(json::decode(&body).into_owned(), 0)))
+        Err(Fault::of_answer(target, status, &headers, &self.secrets.hide_in_error(json::decode(&body).into_owned())))
     }
 
-    fn read_stream<'s>(&self, response: Response, signal: &'s dyn Fn(Signal)) -> Result<Draft<'s>, Fault> {
+    fn read_stream<'s>(&'s self, response: Response, signal: &'s dyn Fn(Signal)) -> Result<Draft<'s>, Fault> {
         let (target, host) = (self.target, self.target.host());
         let mut limited = response.take(MAX_RESPONSE_BYTES);
         let mut events = Events::new(BufReader::new(&mut limited));
-        let mut draft = Draft::new(signal);
+        let mut draft = Draft::new(signal, &self.secrets);
         let mut cut = Fault::new(Cause::Unavailable, format!("the stream from {host} ended before the reply did"));
         let mut has_begun = false;
         loop {
@@ -182,7 +173,7 @@ impl<'t> Client<'t> {
                 }
             };
             let is_done = event.data.trim() == "[DONE]";
-            let data = self.redact(event.data, SHORTEST_REAL_KEY);
+            let data = self.secrets.hide_in_reply(event.data);
             let Some(value) = (if is_done { Some(json!({ "done": true })) } else { json::parse(data.as_bytes()) })
             else {
                 if event.is_bare && !has_begun && !"data: event: ".contains(data.trim()) {

@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::client::Signal;
+use super::secrets::Secrets;
 use crate::config::Target;
 use crate::json::{self, text};
 use crate::session::shape::zero_usage;
@@ -21,12 +22,26 @@ pub(super) struct Draft<'a> {
     /// An error that came inside the stream.
     pub error: Option<Value>,
     signal: &'a dyn Fn(Signal),
+    secrets: &'a Secrets,
+    /// Text that has not been signalled yet, with the type and the place of its block.
+    held: (&'static str, usize, String),
 }
 
 impl<'a> Draft<'a> {
-    pub fn new(signal: &'a dyn Fn(Signal)) -> Self {
+    pub fn new(signal: &'a dyn Fn(Signal), secrets: &'a Secrets) -> Self {
         let (blocks, usage, response_id) = (Vec::new(), zero_usage(), Value::Null);
-        Draft { blocks, usage, charged: None, response_id, stop: None, is_whole: false, error: None, signal }
+        Draft {
+            blocks,
+            usage,
+            charged: None,
+            response_id,
+            stop: None,
+            is_whole: false,
+            error: None,
+            signal,
+            secrets,
+            held: Default::default(),
+        }
     }
 
     /// The name of the newest block, if it is of this type.
@@ -72,7 +87,29 @@ impl<'a> Draft<'a> {
         let Some(delta) = more.as_str().filter(|delta| !delta.is_empty()) else { return };
         let place = self.place(name, kind);
         append(&mut self.blocks[place].1[if kind == "toolCall" { "arguments" } else { kind }], delta);
-        (self.signal)(Signal::Delta { kind, place, delta });
+        if self.held.1 != place {
+            self.signal_held();
+        }
+        (self.held.0, self.held.1) = (kind, place);
+        self.held.2.push_str(delta);
+        let shown = self.secrets.release(&mut self.held.2);
+        self.signal_delta(&shown);
+    }
+
+    fn signal_held(&mut self) {
+        let rest = std::mem::take(&mut self.held.2);
+        self.signal_delta(&rest);
+    }
+
+    fn signal_delta(&self, delta: &str) {
+        if !delta.is_empty() {
+            (self.signal)(Signal::Delta { kind: self.held.0, place: self.held.1, delta });
+        }
+    }
+
+    /// Closes the block of this name, so that the name can begin another.
+    pub fn close(&mut self, name: &str) {
+        self.blocks.iter_mut().filter(|(own, _)| own == name).for_each(|(own, _)| own.push('.'));
     }
 
     /// Sets counts of tokens, where the stream gives them.
@@ -88,6 +125,7 @@ impl<'a> Draft<'a> {
 
     /// The message, and whether its cost is known.
     pub fn finish(mut self, target: &Target) -> (Value, bool) {
+        self.signal_held();
         let now = crate::time::now();
         let mut content: Vec<Value> = Vec::new();
         for (_, mut block) in self.blocks {

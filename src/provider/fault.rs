@@ -68,7 +68,9 @@ impl Fault {
         let parsed = json::parse(body.as_bytes()).unwrap_or_default();
         let answer = parsed.get(0).unwrap_or(&parsed);
         let error = answer.get("error").filter(|error| !error.is_null()).unwrap_or(answer);
-        let said = gist(error["message"].as_str().or(error.as_str()).unwrap_or(body), 400);
+        let said = error["message"].as_str().or(error.as_str()).unwrap_or(body);
+        // OpenRouter passes on the real provider's words there.
+        let said = gist(&format!("{said} {}", text(&error["metadata"]["raw"])), 400);
         let lower = gist(body, 4000).to_lowercase();
         let says = |phrases: &[&str]| phrases.iter().any(|phrase| lower.contains(phrase));
         let code = match (status, text(&error["type"])) {
@@ -85,10 +87,10 @@ impl Fault {
             _ if code == 402 || says(&["insufficient_quota", "out of budget", "billing_error", "credit balance"]) => {
                 (Cause::Key, format!("The account is out of credit or quota (key: {key})"))
             }
-            _ if matches!(code, 401 | 403) || says(&["api_key_invalid", "api key not valid"]) => {
+            _ if matches!(code, 401 | 403) || says(&["api_key_invalid", "invalid_api_key", "api key not valid", "incorrect api key", "invalid api key"]) => {
                 (Cause::Key, format!("The API key was refused (key: {key}); check it and its access to the model, or name another with --api-key-env"))
             }
-            404 | 405 => (
+            _ if matches!(code, 404 | 405) || says(&["model_not_found", "not_found_error", "not a valid model"]) => (
                 Cause::Endpoint,
                 format!("Check the base URL ({}), the model id ({}) and the protocol ({})", target.base_url, target.model, target.api.name()),
             ),

@@ -10,6 +10,7 @@ mod draft;
 mod fault;
 mod google;
 mod responses;
+mod secrets;
 mod sse;
 
 use serde::Serialize;

@@ -123,7 +123,10 @@ impl Ledger {
             self.tools.push(self.names.intern(name) as u32);
         }
         pick!(usage => input = "input", output = "output", read = "cacheRead", write = "cacheWrite", cost = "cost");
-        let tokens = |count: Cursor| count.number().unwrap_or_default() as u64;
+        let amount = |value: Cursor| {
+            value.number().or_else(|| value.str()?.parse().ok().filter(|n: &f64| n.is_finite())).unwrap_or_default()
+        };
+        let tokens = |count: Cursor| amount(count) as u64;
         self.spends.push(Spend {
             row,
             model,
@@ -134,7 +137,7 @@ impl Ledger {
                 output: tokens(output),
                 cache_read: tokens(read),
                 cache_write: tokens(write),
-                cost: cost.get("total").number().unwrap_or_default(),
+                cost: amount(cost.get("total")),
             },
         });
     }

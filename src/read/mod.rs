@@ -4,6 +4,7 @@ mod abridge;
 pub(crate) mod dialect;
 mod facts;
 pub(crate) mod ledger;
+mod lenient;
 pub(crate) mod lines;
 mod map;
 pub(crate) mod row;

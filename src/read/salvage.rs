@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use serde_json::{Map, Value};
 
+use super::lenient;
 use super::row::{Clues, Key, Kind};
 use super::scan::scan_line;
 use crate::json;
@@ -15,6 +16,8 @@ pub(crate) struct Mends {
     pub escaped: bool,
     /// A run of NULs was taken out of it, and with it whatever had been there.
     pub zeroed: bool,
+    /// A token in it was not JSON, and what it meant is a guess.
+    pub retokenised: bool,
 }
 
 #[derive(Debug)]
@@ -43,6 +46,11 @@ pub(crate) fn salvage(text: &[u8], is_own_entry: IsOwnEntry) -> Vec<Piece> {
     while let Some(start) = next_object(text, at) {
         pieces.gap(at..start);
         let reading = Reading::of(text, start);
+        if let Some(piece) = entry_with_bad_tokens(text, start, &reading) {
+            at = piece.span.end;
+            pieces.list.push(piece);
+            continue;
+        }
         at = reading.end;
         if reading.is_whole {
             let is_nested = matches!(text[at..].trim_ascii_start().first(), Some(b',' | b'}' | b']'))
@@ -142,6 +150,19 @@ fn entry_in(text: &[u8], span: Range<usize>, in_remains: bool) -> Option<Found> 
         _ => !in_remains || (row.defects.is_empty() && is_linked) || table.clues.contains(Clues::MESSAGE) || is_dated(),
     };
     is_entry.then_some(Found::Entry(line, mends))
+}
+
+/// The entry on the line that begins at `start`, if a few tokens are all that is wrong with it.
+fn entry_with_bad_tokens(text: &[u8], start: usize, reading: &Reading) -> Option<Piece> {
+    text[..start].last().is_none_or(|&before| before == b'\n').then_some(())?;
+    let line = text[start..].split(|&byte| byte == b'\n').next()?.trim_ascii_end();
+    let span = start..start + line.len();
+    if !line.ends_with(b"}") || (reading.is_whole && entry_in(text, start..reading.end, false).is_some()) {
+        return None;
+    }
+    let mended = lenient::retokenise(line)?;
+    let Found::Entry(line, mends) = entry_in(&mended, 0..mended.len(), true)? else { return None };
+    Some(Piece { span, found: Found::Entry(line, Mends { retokenised: true, ..mends }) })
 }
 
 /// Puts an object on one line, with every raw control character and stray backslash escaped.

@@ -6,7 +6,7 @@
 //!
 //! let (environment, session) = (Environment::current()?, pisess::Session::open("session.jsonl")?);
 //! let recording = Recording::of(&session, &Options { last: Some(3), ..Options::default() }, &environment)?;
-//! let flags = Flags { model: Some("openai/gpt-5".into()), ..Flags::default() };
+//! let flags = Flags { model: Some("openai/gpt-5.5".into()), ..Flags::default() };
 //! let target = environment.target(&flags, Some(recording.end()))?;
 //! let replay = Replay::new(&recording, vec![target], "replayed.jsonl".into());
 //! // This sends the transcript and costs money; `replay.estimates()` says how much.
@@ -235,8 +235,10 @@ impl<'r> Replay<'r> {
         let now = Session::open(&self.output)?;
         let has_grown = earlier.is_none_or(|earlier| earlier.size() != now.size());
         // The mark also says that a rerun's second root is meant.
-        let is_plain = |(tip, leaf)| now.is_on_path(tip, leaf) && now.ancestors(leaf).last() == now.entries().next();
-        if !has_grown || now.find(tip).zip(now.active_leaf()).is_none_or(is_plain) {
+        let is_plain = |(tip, leaf)| {
+            now.is_on_path(tip, leaf) && (!has_grown || now.ancestors(leaf).last() == now.entries().next())
+        };
+        if now.find(tip).zip(now.active_leaf()).is_none_or(is_plain) {
             return Ok(());
         }
         let mark = json!({ "type": "custom", "customType": crate::read::scan::RESUME_MARK, "data": {} });

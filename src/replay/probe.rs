@@ -48,7 +48,7 @@ pub fn probe(target: &Target, retries: u32) -> Result<[Probe; 2]> {
             return probes((false, fault.message), None, "not tried, since the first request failed".to_owned());
         }
     };
-    let reached = (true, format!("{} answered in {} ms", target.name(), reply.latency.as_millis()));
+    let reached = (true, format!("{} answered in {} ms", target.host(), reply.latency.as_millis()));
     match ask(&[first, reply.message, prompt("What is the code word?")])
         .map(|reply| joined_text(&reply.message["content"]))
     {

@@ -131,6 +131,7 @@ impl std::str::FromStr for Api {
     type Err = String;
 
     fn from_str(name: &str) -> Result<Api, String> {
+        let name = &*name.to_lowercase();
         match name {
             "anthropic" => Ok(Api::Anthropic),
             "openai" => Ok(Api::Chat),

@@ -58,6 +58,9 @@ pub struct View {
     pub time: Option<i64>,
     /// Why a reply, a tool or a command failed. It may be empty.
     pub failure: Option<String>,
+    /// Something else that sets it apart, such as that it is not sent.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub remark: Option<&'static str>,
     /// The call that a result answers.
     #[serde(skip)]
     pub call_id: String,
@@ -91,20 +94,21 @@ impl Session {
         };
         let parts = entry.pointer_mut("/replacement/content").map(Value::take).map(parts_of).unwrap_or_default();
         let (id, line, kind) = (self.id(row), self.line(row), self.kind(row));
-        View { id, line, kind, subject, time, failure: None, call_id: String::new(), parts }
+        View { id, line, kind, subject, time, failure: None, remark: None, call_id: String::new(), parts }
     }
 
     /// A context message as something to read. `row` is the entry that it comes from.
     pub fn view_message(&self, row: RowId, mut message: Value) -> View {
         let mut take = |key: &str| json::remove(&mut message, key).unwrap_or_default();
         let string = |value: Value| if let Value::String(text) = value { text } else { String::new() };
-        let mut failure = None;
+        let (mut failure, mut remark) = (None, None);
         let (kind, subject, content) = match string(take("role")).as_str() {
             "user" => (Kind::User, Value::Null, take("content")),
             "assistant" => {
                 let stop = string(take("stopReason"));
                 let why = take("errorMessage").as_str().map_or(stop.clone(), str::to_owned);
                 failure = matches!(stop.as_str(), "error" | "aborted").then_some(why);
+                remark = (stop == "length").then_some("cut off at the token limit");
                 (Kind::Assistant, take("model"), take("content"))
             }
             "toolResult" => {
@@ -113,6 +117,7 @@ impl Session {
             }
             "bashExecution" => {
                 failure = Some(take("exitCode")).filter(json::is_truthy).map(|code| format!("exit status {code}"));
+                remark = json::is_truthy(&take("excludeFromContext")).then_some("not sent to the model");
                 (Kind::Bash, take("command"), take("output"))
             }
             "system" => (Kind::System, Value::Null, system_text(take("content"), take("sections"), take("toolsAdded"))),
@@ -136,6 +141,7 @@ impl Session {
             subject: string(subject),
             time,
             failure,
+            remark,
             call_id,
             parts: parts_of(content),
         }

@@ -78,20 +78,50 @@ impl Move {
         let folder = whole_path(folder);
         folder.read_dir().during("read", &folder)?;
         let files: Vec<_> = find(&[folder]).into_par_iter().map(|file| (Header::read(&file.path), file.path)).collect();
+        let cwds = || files.iter().filter_map(|(header, _)| Some(Path::new(&header.as_ref()?.cwd)));
+        // Pi stores a real path, and the user may have typed one that goes through a link.
+        let real_old =
+            old.parent().zip(old.file_name()).and_then(|(above, name)| Some(above.canonicalize().ok()?.join(name)));
+        let old = real_old
+            .filter(|real| *real != new && cfg!(unix) && !cwds().any(|cwd| cwd.starts_with(&old)))
+            .unwrap_or(old);
+        if !new.starts_with(&old) && cwds().filter_map(|cwd| rebased(cwd, &old, &new)).any(|cwd| cwd.starts_with(&old))
+        {
+            refuse!(
+                "some sessions would end up inside {} again; move them in two steps, by way of another name",
+                old.display()
+            );
+        }
         let mut plan = Move { old, new, sessions: Vec::new(), settled: 0 };
         let mut all: Vec<Relocation> =
             files.iter().map(|(header, path)| plan.relocation(path, header.as_ref())).collect();
         let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.to_owned());
-        let moving = all.iter().filter(|session| session.error.is_none());
-        let moved: HashMap<PathBuf, PathBuf> =
-            moving.filter_map(|session| Some((real(&session.path), session.to.clone()?))).collect();
-        for (session, (header, _)) in all.iter_mut().zip(&files) {
-            let Some(header) = header else { continue };
+        let (mut folders, mut moved) = (Folders::default(), HashMap::new());
+        for session in &mut all {
+            let Some(to) = &session.to else { continue };
+            let moves = folders.moves_for(&session.path, to);
+            match moves.iter().find(|(from, to)| edit::is_in_the_way(from, to)) {
+                Some((_, taken)) => {
+                    session.error = Some(format!("{} already exists, and is never overwritten", taken.display()))
+                }
+                None => moved.extend(moves.into_iter().map(|(from, to)| (real(&from), to))),
+            }
+        }
+        for (session, (header, path)) in all.iter_mut().zip(&files) {
+            let Some(header) = header else {
+                let is_left_behind = folder_name_of(path) == project_folder_name(&plan.old)
+                    || path.parent().is_some_and(|folder| folders.0.contains_key(folder));
+                let why = "it is an archive, or its header cannot be read; `pisess validate` says which";
+                session.error = (is_left_behind && !moved.contains_key(&real(path))).then(|| why.to_owned());
+                continue;
+            };
             let parent = header.parent_session.as_deref().map(Path::new).filter(|parent| parent.is_absolute());
+            let moving =
+                |parent: PathBuf| parent.ancestors().find_map(|above| rebased(&parent, above, moved.get(above)?));
             // Sessions that are kept inside the project have moved with it.
             let carried =
                 |parent: &Path| rebased(parent, &plan.old, &plan.new).filter(|now| now.exists() && !parent.exists());
-            let now = parent.and_then(|parent| moved.get(&real(parent)).cloned().or_else(|| carried(parent)));
+            let now = parent.and_then(|parent| moving(real(parent)).or_else(|| carried(parent)));
             session.parent_session = now.map(|now| now.to_string_lossy().into_owned());
             plan.settled += usize::from(Path::new(&header.cwd).starts_with(&plan.new) && session.to.is_none());
         }
@@ -104,10 +134,7 @@ impl Move {
     fn relocation(&self, path: &Path, header: Option<&Header>) -> Relocation {
         let mut session = Relocation { path: path.to_owned(), ..Relocation::default() };
         let (own_folder, old, new) = (folder_name_of(path), &self.old, &self.new);
-        let Some(header) = header else {
-            let why = "it is an archive, or its header cannot be read; `pisess validate` says which";
-            return Relocation { error: (own_folder == project_folder_name(old)).then(|| why.to_owned()), ..session };
-        };
+        let Some(header) = header else { return session };
         let cwd = Path::new(&header.cwd);
         let renamed = rebased(cwd, old, new).filter(|_| !(new.starts_with(old) && cwd.starts_with(new)));
         // A folder that is not named after a project is the user's own, and its files stay in it.
@@ -124,8 +151,6 @@ impl Move {
                 path.parent().zip(path.file_name()).map(|(folder, name)| folder.with_file_name(new_folder).join(name));
         }
         session.cwd = renamed.map(|cwd| cwd.to_string_lossy().into_owned());
-        let taken = session.to.as_ref().filter(|to| edit::is_in_the_way(path, to));
-        session.error = taken.map(|to| format!("{} already exists, and is never overwritten", to.display()));
         session
     }
 
@@ -135,13 +160,13 @@ impl Move {
             session.error = session.rewrite_header().err().map(|error| error.to_string());
             progress();
         });
-        let mut listings: HashMap<PathBuf, Vec<String>> = HashMap::new();
+        let mut folders = Folders::default();
         for session in self.sessions.iter_mut().filter(|session| session.error.is_none()) {
-            let (Some(folder), Some(to)) = (session.path.parent(), &session.to) else { continue };
-            let names = listings.entry(folder.to_owned()).or_insert_with(|| sorted_names(folder));
-            session.error = move_with_side_files(&session.path, to, names).err().map(|error| error.to_string());
+            let moves = session.to.as_ref().map(|to| folders.moves_for(&session.path, to)).unwrap_or_default();
+            session.error =
+                moves.iter().try_for_each(|(from, to)| edit::move_new(from, to)).err().map(|error| error.to_string());
         }
-        listings.keys().for_each(|folder| drop(fs::remove_dir(folder)));
+        folders.0.keys().for_each(|folder| drop(fs::remove_dir(folder)));
     }
 }
 
@@ -165,33 +190,36 @@ impl Relocation {
     }
 }
 
-fn sorted_names(folder: &Path) -> Vec<String> {
-    let mut names: Vec<String> = folder
-        .read_dir()
-        .into_iter()
-        .flatten()
-        .flatten()
-        .filter_map(|file| file.file_name().into_string().ok())
-        .collect();
-    names.sort();
-    names
-}
+/// The sorted names in each folder that a session leaves, read once.
+#[derive(Default)]
+struct Folders(HashMap<PathBuf, Vec<String>>);
 
-/// A side file is named as the session is, up to its ending; `names` are those of its folder.
-fn move_with_side_files(path: &Path, to: &Path, names: &[String]) -> Result<()> {
-    let stem = path.file_stem().unwrap_or_default().to_string_lossy();
-    for start in [stem.to_string(), format!(".{stem}")] {
-        let alike = names[names.partition_point(|name| *name < start)..]
-            .iter()
-            .map_while(|name| Some((name, name.strip_prefix(&start)?)));
+impl Folders {
+    /// From and to: for each side file, which is named as the session is up to its ending, and then for the session.
+    fn moves_for(&mut self, path: &Path, to: &Path) -> Vec<(PathBuf, PathBuf)> {
+        let names = self.0.entry(path.parent().unwrap_or(path).to_owned()).or_insert_with_key(|folder| {
+            let files = folder.read_dir().into_iter().flatten().flatten();
+            let mut names: Vec<String> = files.filter_map(|file| file.file_name().into_string().ok()).collect();
+            names.sort();
+            names
+        });
         let is_side_file = |ending: &str| {
             ending.is_empty()
                 || ending.starts_with(".jsonl.")
                 || (ending.starts_with('.') && !ending.contains(".jsonl"))
         };
-        for (name, _) in alike.filter(|(_, ending)| is_side_file(ending)) {
-            edit::move_new(&path.with_file_name(name), &to.with_file_name(name))?;
+        let (stem, mut moves) = (path.file_stem().unwrap_or_default().to_string_lossy(), Vec::new());
+        for start in [stem.to_string(), format!(".{stem}")] {
+            let alike = names[names.partition_point(|name| *name < start)..]
+                .iter()
+                .map_while(|name| Some((name, name.strip_prefix(&start)?)));
+            moves.extend(
+                alike
+                    .filter(|(_, ending)| is_side_file(ending))
+                    .map(|(name, _)| (path.with_file_name(name), to.with_file_name(name))),
+            );
         }
+        moves.push((path.to_owned(), to.to_owned()));
+        moves
     }
-    edit::move_new(path, to)
 }

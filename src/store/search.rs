@@ -126,7 +126,9 @@ impl Search {
         for part in &view.parts {
             match part {
                 Part::Text { text } | Part::Thinking { text } => texts.push((own_tool, text.into())),
-                Part::Call { name, arguments, .. } => each_text(arguments, &mut |text| texts.push((Some(name), text))),
+                Part::Call { name, arguments, .. } => {
+                    each_text(arguments, false, &mut |text| texts.push((Some(name), text)))
+                }
                 Part::Image { .. } => {}
             }
         }
@@ -166,14 +168,15 @@ impl Search {
     }
 }
 
-/// Each string and number in a call's arguments, but for the bytes of an image.
-fn each_text<'v>(value: &'v Value, take: &mut dyn FnMut(Cow<'v, str>)) {
+/// Each string and number in a call's arguments, but for the bytes of an image and the parameters' own names.
+fn each_text<'v>(value: &'v Value, is_nested: bool, take: &mut dyn FnMut(Cow<'v, str>)) {
     match value {
-        Value::Array(items) => items.iter().for_each(|item| each_text(item, take)),
+        Value::Array(items) => items.iter().for_each(|item| each_text(item, true, take)),
         Value::Object(fields) => {
             let is_payload =
                 |key: &str| key == "data" && (fields.contains_key("mimeType") || value["type"] == "base64");
-            fields.iter().filter(|(key, _)| !is_payload(key)).for_each(|(_, field)| each_text(field, take));
+            fields.iter().filter(|(key, _)| !is_payload(key)).for_each(|(_, field)| each_text(field, true, take));
+            fields.keys().filter(|_| is_nested).for_each(|key| take(key.into()));
         }
         Value::String(_) | Value::Number(_) => take(json::as_prose(value)),
         _ => {}

@@ -10,6 +10,7 @@ use jiff::tz::TimeZone;
 use serde::Serialize;
 
 use super::Scope;
+use crate::read::dialect::Reach;
 use crate::read::ledger::{Ledger, Spend, Usage};
 use crate::session::{Header, Session};
 
@@ -32,6 +33,8 @@ pub struct Spending {
     ledger: Ledger,
     /// For each spend, a hash of its entry's id.
     ids: Vec<u64>,
+    /// An event log has ids and times of its own for the replies of its session.
+    is_log: bool,
     /// The first line that is not an entry, whose usage is lost.
     pub damaged_line: Option<u32>,
 }
@@ -40,14 +43,17 @@ impl Spending {
     /// It takes one pass if the session was read with its totals.
     pub fn of(session: Session) -> crate::Result<Spending> {
         session.require_content()?;
+        let (header, damaged_line) = (session.header().clone(), session.first_damaged_line());
+        let (is_log, has_repeats) = (session.dialect.reach == Reach::Nothing, !session.tree.index.repeats.is_empty());
         let id_of = |spend: &Spend| FixedState::default().hash_one(session.id(spend.row));
-        let ids = session.ledger().spends.iter().map(id_of).collect();
-        Ok(Spending {
-            header: session.header().clone(),
-            ids,
-            damaged_line: session.first_damaged_line(),
-            ledger: session.into_ledger(),
-        })
+        let mut ids: Vec<u64> = session.ledger().spends.iter().map(id_of).collect();
+        let mut ledger = session.into_ledger();
+        if has_repeats {
+            let mut seen = HashSet::default();
+            (ledger.spends, ids) =
+                ledger.spends.drain(..).zip(ids).filter(|(spend, id)| seen.insert(mark(spend, *id))).unzip();
+        }
+        Ok(Spending { header, ledger, ids, is_log, damaged_line })
     }
 }
 
@@ -80,7 +86,8 @@ impl Stats {
     /// Adds up what is in scope.
     pub fn of(mut sessions: Vec<&Spending>, grouping: Grouping, scope: &Scope) -> Stats {
         // Originals come first, so that what they spent is put down to them.
-        sessions.sort_by_key(|session| (session.header.parent_session.is_some(), session.header.created));
+        sessions
+            .sort_by_key(|session| (session.is_log, session.header.parent_session.is_some(), session.header.created));
         let mut session_ids = HashSet::default();
         let may_hold_copies: Vec<bool> = sessions
             .iter()
@@ -90,13 +97,22 @@ impl Stats {
             .collect();
         let last_copy = may_hold_copies.iter().rposition(|&may| may).unwrap_or(0);
         let (mut stats, mut tally, mut seen) = (Stats::default(), Tally::new(grouping), HashSet::<u64>::default());
-        for (place, Spending { header, ledger, ids, .. }) in sessions.iter().copied().enumerate() {
+        let logged: HashSet<&String> =
+            sessions.iter().filter(|session| session.is_log).map(|log| &log.header.id).collect();
+        for (place, Spending { header, ledger, ids, is_log, .. }) in sessions.iter().copied().enumerate() {
+            let in_session = |spend: &Spend| {
+                FixedState::default().hash_one((&header.id, spend.usage.prompt_tokens(), spend.usage.output))
+            };
             let (is_wanted, mut has_spent) = (scope.has_project(&header.cwd), false);
             for (spend, &id) in ledger.spends.iter().zip(ids) {
                 // Migrating a version 1 session gives it new ids, so what is older than the fork is known without them.
                 let is_inherited =
                     || spend.time.is_some() && spend.time < header.created && seen.contains(&mark(spend, 0));
-                if may_hold_copies[place] && (seen.contains(&mark(spend, id)) || is_inherited()) {
+                if may_hold_copies[place]
+                    && (seen.contains(&mark(spend, id))
+                        || is_inherited()
+                        || (*is_log && seen.contains(&in_session(spend))))
+                {
                     stats.copies += usize::from(is_wanted && scope.has_time(spend.time));
                 } else if is_wanted && scope.has_time(spend.time) {
                     stats.total += spend.usage;
@@ -105,6 +121,9 @@ impl Stats {
                 }
             }
             stats.sessions += usize::from(has_spent);
+            if logged.contains(&header.id) && !is_log {
+                seen.extend(ledger.spends.iter().map(in_session));
+            }
             if place < last_copy {
                 seen.extend(ledger.spends.iter().zip(ids).flat_map(|(spend, &id)| [mark(spend, id), mark(spend, 0)]));
             }

@@ -154,3 +154,27 @@ fn a_fork_names_its_parent_and_overwrites_nothing() {
     sandbox.run("validate f.jsonl --strict").ends(0, "no problems");
     sandbox.run("fork s.jsonl -o s.jsonl").ends(2, "already exists");
 }
+
+#[test]
+fn what_a_transcript_leaves_out_still_counts_as_a_difference() {
+    let (sandbox, chat) = (Sandbox::new(), || Log::new().user("a").says("b"));
+    let shell = |excluded: bool| {
+        chat()
+            .message(json!({ "role": "bashExecution", "command": "ls", "output": "", "excludeFromContext": excluded }))
+    };
+    let custom = |data: u8| chat().entry(json!({ "type": "custom", "customType": "state", "data": data }));
+    let calls = |n: serde_json::Value| {
+        chat().reply(&[json!({ "type": "toolCall", "id": "c", "name": "t", "arguments": { "n": n } })])
+    };
+    for (left, right, words) in [
+        (shell(false), shell(true), "not sent"),
+        (chat().compaction("s", "e1"), chat().compaction("s", "e2"), "keeps"),
+        (chat(), chat().with(json!({ "stopReason": "length" })), "token limit"),
+        (custom(1), custom(2), "+   2"),
+        (calls(json!(1)), calls(json!("1")), "\""),
+    ] {
+        sandbox.write("left.jsonl", left.text());
+        sandbox.write("right.jsonl", right.text());
+        sandbox.run("diff left.jsonl right.jsonl").ends(1, words);
+    }
+}

@@ -99,6 +99,18 @@ fn stats_equal_a_plain_sum_however_much_is_forked() {
     // Pi gives a version 1 session random ids when it opens it.
     sandbox.write("s/f0.jsonl", String::from_utf8(sandbox.read("s/f0.jsonl")).unwrap().replace("\"000000", "\"abcdef"));
     sandbox.write("s/copy.jsonl", sandbox.read("s/2.jsonl"));
+    sandbox.write("s/3.jsonl", logs[3].text().replace("\"output\":7", "\"output\":\"7\""));
+    check(&logs);
+    let piped = std::fs::File::open(sandbox.path("s/4.jsonl")).unwrap();
+    crate::support::finish(sandbox.command(["fork", "-", "-o", "s/piped.jsonl"]).stdin(piped)).ends(0, "");
+    sandbox.write("s/4.jsonl", format!("{}{}\n", logs[4].text(), logs[4].lines.last().unwrap()));
+    let mut events = logs[3].clone();
+    events
+        .lines
+        .iter_mut()
+        .skip(1)
+        .for_each(|line| *line = json!({ "type": "message_end", "message": line["message"] }));
+    sandbox.write("s/0-log.jsonl", events.text());
     check(&logs);
     let mut more = Log::new().says("only in the fork");
     more.lines[1]["id"] = "new".into();
@@ -222,6 +234,17 @@ fn assert_moved(sandbox: &Sandbox, place: &dyn Fn(&str, &str) -> String) {
 #[test]
 fn move_rehomes_sessions_side_files_and_forks() {
     let (sandbox, place) = renamed_project();
+    sandbox.write(
+        &place("old/old", "d.jsonl"),
+        in_project(Log::new(), "d", sandbox.path("old/old").to_str().unwrap()).text(),
+    );
+    sandbox.run("move old .").ends(2, "two steps");
+    std::fs::remove_dir_all(sandbox.path(&place("old/old", ""))).unwrap();
+    #[cfg(unix)]
+    {
+        std::os::unix::fs::symlink(".", sandbox.path("link")).unwrap();
+        sandbox.run("move link/old link/new -n").ends(0, "Would move 2 sessions");
+    }
     sandbox.run("move old/ new --dry-run").ends(0, "Would move 2 sessions, and relink 1 fork");
     assert_eq!(sandbox.names(&place("old", "")), ["a", "a.jsonl", "a.jsonl.note"]);
     sandbox.run("move old/ new").ends(0, "Moved 2 sessions");
@@ -240,9 +263,15 @@ fn move_overwrites_nothing_and_finishes_when_it_is_run_again() {
             (sandbox.read(&place("new", name)), sandbox.open(&place("old", "a.jsonl")).entries().count()),
             (b"mine".to_vec(), 2)
         );
+        assert_eq!(sandbox.names(&place("old", "")).len(), 3);
         std::fs::remove_file(&obstacle).unwrap();
         if name != "a.jsonl" && cfg!(unix) {
-            // As a run leaves it that is killed between a link and the unlink.
+            // As a run leaves it that is killed after the header, between a link and the unlink.
+            let [old, new] = ["old", "new"].map(|project| json!(sandbox.path(project)).to_string());
+            sandbox.write(
+                &place("old", "a.jsonl"),
+                String::from_utf8(sandbox.read(&place("old", "a.jsonl"))).unwrap().replace(&old, &new),
+            );
             std::fs::hard_link(sandbox.path(&place("old", name)), &obstacle).unwrap();
         }
         sandbox.run("move old new").ends(0, "Moved 1 session");

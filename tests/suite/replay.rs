@@ -198,6 +198,17 @@ fn each_lasting_fault_is_named_with_its_fix() {
         (APIS[0], 401, "", error(&format!("invalid key {KEY}")), 2, 1, "--api-key-env"),
         (APIS[1], 403, "", error("no access"), 2, 1, "key: $KEY"),
         (APIS[3], 400, "", format!("[{}]", error("API key not valid")), 2, 1, "key was refused"),
+        (APIS[1], 400, "", error("Incorrect API key provided"), 2, 1, "key was refused"),
+        (APIS[1], 200, "", "data: {\"error\":{\"code\":\"model_not_found\"}}\n\n".into(), 2, 1, "the model id"),
+        (
+            APIS[1],
+            400,
+            "",
+            json!({ "error": { "message": "Provider error", "metadata": { "raw": "real cause" } } }).to_string(),
+            1,
+            3,
+            "real cause",
+        ),
         (APIS[1], 429, "", error("insufficient_quota"), 2, 1, "out of credit"),
         (APIS[2], 404, "", error("no model"), 2, 1, "Check the base URL"),
         (APIS[1], 307, "location: /elsewhere\r\n", String::new(), 2, 1, "Redirects are not followed"),
@@ -279,4 +290,20 @@ fn ctrl_c_keeps_the_replies_so_far() {
     assert_eq!((child.wait().unwrap().code(), new_replies(&sandbox).len()), (Some(130), 1));
     sandbox.run(&line).ends(0, "");
     assert_eq!((mock.seen().len(), new_replies(&sandbox).len()), (4, 3));
+}
+
+#[test]
+fn a_key_that_arrives_in_pieces_is_not_shown() {
+    let mock = Mock::start(|_| Answer::Reply(vec![text(&format!("is {KEY} s"))]));
+    assert_eq!(replay(&recorded(), &mock, APIS[1], "--prompt why").out, "is [key] s\n");
+}
+
+#[test]
+fn calls_that_share_an_index_stay_apart() {
+    let mock = Mock::start(|_| {
+        Answer::Raw(200, "", stream(APIS[1], &[call("a"), call("b")]).replace("\"index\":1", "\"index\":0"))
+    });
+    let sandbox = recorded();
+    replay(&sandbox, &mock, APIS[1], "--last 1").ends(0, "");
+    assert_eq!(new_replies(&sandbox)[0]["message"]["content"], json!([call("a"), call("b")]));
 }

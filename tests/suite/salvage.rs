@@ -175,3 +175,37 @@ fn a_fix_that_changes_what_the_file_is_taken_for_is_followed_through() {
     let kept = repaired_with(torn(log).as_bytes(), &Options { keep_partial: true, leaf: None });
     assert_eq!(marks(&session(kept)), "1");
 }
+
+#[test]
+fn a_line_with_one_bad_token_keeps_its_message() {
+    let file = chat().says("[6] hi").text();
+    let tokens = [
+        ("\"output\":7", "\"output\":***"),
+        ("\"output\":7", "\"output\":NaN"),
+        ("\"output\":7", "\"output\":nil"),
+        ("\"}]", "\",},]"),
+        ("] hi", "] \"hi\", and \"you\" there"),
+    ];
+    for (good, bad) in tokens {
+        let damaged = file.replace(good, bad);
+        assert_eq!(
+            (errors(&session(damaged.clone()))[0], marks(&repaired(&damaged)).as_str()),
+            ("bad_escape", "1 2 3 4 5 6"),
+            "{bad}"
+        );
+    }
+}
+
+#[test]
+fn entries_in_another_encoding_are_never_taken_for_junk() {
+    let utf16 = |text: &str| text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<u8>>();
+    let (start, rest) = (Log::new().text(), chat().text().split_off(Log::new().text().len()));
+    for parts in [
+        [start.clone().into(), utf16(&rest)],
+        [utf16(&format!("\u{FEFF}{start}")), rest.clone().into()],
+        [utf16(&start), utf16(&rest)],
+    ] {
+        let repair = check::plan_repair(&session(parts.concat()), &Options::default()).unwrap();
+        assert!(repair.repaired.is_none() && repair.remaining[0].message.contains("UTF-16"));
+    }
+}

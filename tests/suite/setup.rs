@@ -44,7 +44,7 @@ fn each_setting_comes_from_the_first_place_that_has_it() {
     assert_eq!(aim(&sandbox, "--model openai/gpt-5"), "openai/gpt-5 https://api.openai.com/v1/responses");
     sandbox.write(
         "agent.config.json",
-        "\u{FEFF}{\"provider\":{\"type\":\"anthropic\",\"baseUrl\":\"https://gateway.example/v1/\",\"modelId\":\"m\"}}",
+        "\u{FEFF}{\"provider\":{\"type\":\"Anthropic\",\"baseUrl\":\"https://gateway.example/v1/\",\"modelId\":\"m\"}}",
     );
     assert_eq!(aim(&sandbox, "--model n"), "custom/n https://gateway.example/v1/messages");
     assert_eq!(
@@ -93,7 +93,7 @@ fn facts_come_from_the_installed_catalogue_and_models_json() {
     set(&mut sandbox, "ANTHROPIC_API_KEY", "k");
     sandbox
         .run("replay s.jsonl --dry-run --model Claude-X")
-        .ends(0, "anthropic/claude-x-2  (--model)")
+        .ends(0, "anthropic/claude-x-2  (the nearest to")
         .ends(0, "$3 in, $15 out");
     sandbox.run("replay s.jsonl --dry-run --model claude-x-1 --format json").ends(0, "\"max_tokens\":777");
     sandbox.write("home/.pi/agent/models.json", "{ // mine\n\"providers\": { \"local\": { \"baseUrl\": \"http://localhost:9/v1\", \"api\": \"openai-completions\", \"models\": [{ \"id\": \"q:7b\" },] } } }");
@@ -129,8 +129,8 @@ fn a_config_in_the_project_sends_nothing_unasked() {
 
 #[test]
 fn a_key_goes_only_to_the_host_that_it_is_stored_for() {
-    let (mut sandbox, home, other) = (recorded(), Mock::saying("ok"), Mock::saying("ok"));
-    let provider = json!({ "baseUrl": home.url, "apiKey": "${PART}-$$-key", "headers": { "x-team": "$PART" } });
+    let (mut sandbox, home, other) = (recorded(), Mock::saying("see billing-service"), Mock::saying("ok"));
+    let provider = json!({ "baseUrl": home.url, "apiKey": "${PART}-$$-key", "headers": { "x-team": "$PART", "x-title": "billing-service" } });
     pi_file(&sandbox, "models", json!({ "providers": { "anthropic": provider } }));
     sandbox.run("replay s.jsonl").ends(2, "PART is not set");
     [("PART", "abc"), ("ANTHROPIC_API_KEY", "from-env"), ("HTTP_PROXY", &other.url)]
@@ -140,7 +140,7 @@ fn a_key_goes_only_to_the_host_that_it_is_stored_for() {
     pi_file(&sandbox, "auth", json!({ "anthropic": { "type": "api_key", "key": "!echo stored> ran && echo stored" } }));
     sandbox.run("replay s.jsonl --dry-run").ends(0, "auth.json");
     assert!(!sandbox.path("ran").exists() && other.seen().is_empty());
-    sandbox.run("replay s.jsonl --last 2").ends(0, "");
+    sandbox.run("replay s.jsonl --last 2").ends(0, "see billing-service");
     let keys: Vec<_> =
         home.seen().iter().map(|seen| format!("{} {}", seen.headers["x-api-key"], seen.headers["x-team"])).collect();
     assert_eq!(keys, ["abc-$-key abc", "stored abc"]);
@@ -190,4 +190,30 @@ fn doctor_checks_a_request_the_context_and_the_sessions() {
         verdicts(&Mock::start(|_| Answer::Raw(401, "", String::new())), "", 1),
         [Some(false), None, Some(false)]
     );
+}
+
+#[test]
+fn a_model_name_is_not_taken_for_a_provider_that_was_not_meant() {
+    let mut sandbox = recorded();
+    for id in ["openai/gpt-oss-20b", "google/gemma-3", "gpt-oss:20b", "deepseek/deepseek-r1"] {
+        assert_eq!(
+            aim(&sandbox, &format!("--base-url http://localhost:9 -m {id}")),
+            format!("custom/{id} http://localhost:9/v1/chat/completions")
+        );
+    }
+    assert_eq!(
+        aim(&sandbox, "--base-url http://localhost:9 -m anthropic/claude-x"),
+        "anthropic/claude-x http://localhost:9/v1/messages"
+    );
+    set(&mut sandbox, "ANTHROPIC_API_KEY", "k");
+    assert!(aim(&sandbox, "-m gemini-9").starts_with("google/"));
+    let team = |path: &str, api: &str| json!({ "baseUrl": format!("http://localhost:9/{path}"), "api": api });
+    pi_file(&sandbox, "models", json!({ "providers": { "a": team("a/v1", APIS[1]), "b": team("b", APIS[0]) } }));
+    assert_eq!(aim(&sandbox, "--base-url http://localhost:9/b -m m"), "b/m http://localhost:9/b/v1/messages");
+    sandbox.run("replay s.jsonl -n -m a/m -m anthropic/m --api-key-env KEY").ends(2, "several hosts");
+    sandbox.write(
+        "agent.config.json",
+        json!({ "provider": { "baseURL": "https://gateway.example", "apiKeyEnv": "ANTHROPIC_API_KEY" } }).to_string(),
+    );
+    sandbox.run("replay s.jsonl -m m").ends(2, "sends your key for anthropic, $ANTHROPIC_API_KEY, to gateway.example");
 }

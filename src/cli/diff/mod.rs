@@ -107,7 +107,7 @@ pub fn parting(diff: &Diff) -> String {
     let same: usize = diff.steps.iter().map(|step| if let Step::Same(same) = step { *same } else { 0 }).sum();
     let verdict = if diff.is_equal() { " They say the same." } else { "" };
     match diff.left.base {
-        Some(_) if diff.left.rows.is_empty() && diff.right.rows.is_empty() => {
+        Some(_) if diff.left.rows.is_empty() && diff.right.rows.is_empty() && diff.is_equal() => {
             format!("Both are the same path of {}.", count(diff.shared, "entry"))
         }
         Some(base) => {

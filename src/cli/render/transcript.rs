@@ -29,7 +29,7 @@ pub fn style_of(kind: Kind) -> Style {
 pub fn title(view: &View) -> String {
     let subject = if view.subject.is_empty() { String::new() } else { format!(": {}", gist(&view.subject, 300)) };
     let failure = match view.failure.as_deref() {
-        None => String::new(),
+        None => view.remark.map(|remark| format!(" ({remark})")).unwrap_or_default(),
         Some("") => " (failed)".to_owned(),
         Some(why) => format!(" (failed: {})", gist(why, 300)),
     };

@@ -7,11 +7,11 @@ use pisess::replay::Event;
 
 use crate::cli::app::{Format, Progress};
 use crate::cli::render::transcript::arguments_text;
-use crate::cli::render::{self, BLUE, paint, safe};
+use crate::cli::render::{self, BLUE, BOLD, paint, safe};
 
 pub enum Live {
     Events,
-    Answer,
+    Answer { has_rivals: bool },
     Bar(Progress),
 }
 
@@ -25,7 +25,7 @@ impl Live {
     pub fn new(format: Format, is_streamed: bool, steps: usize) -> Live {
         match format {
             Format::Jsonl => Live::Events,
-            _ if is_streamed => Live::Answer,
+            _ if is_streamed => Live::Answer { has_rivals: steps > 1 },
             _ => Live::Bar(Progress::new(steps as u64, "{bar:30} step {pos} of {len}, {elapsed}")),
         }
     }
@@ -40,16 +40,24 @@ impl Live {
                         delay_ms as f64 / 1000.0
                     ))
                 };
-                if let Live::Bar(bar) = self { bar.suspend(warn) } else { warn() }
+                if let Live::Bar(bar) = self {
+                    bar.suspend(warn)
+                } else {
+                    print("\n");
+                    warn();
+                }
+            }
+            (Live::Answer { has_rivals: true }, Event::TurnStart { model, .. }) => {
+                print(&format!("\n{}\n", paint(BOLD, render::line(model))))
             }
             (Live::Bar(bar), Event::TurnStart { .. }) => bar.show(),
             (Live::Bar(bar), Event::TurnEnd { .. }) => bar.advance(1),
-            (Live::Answer, Event::MessageUpdate { assistant_message_event: piece, .. })
+            (Live::Answer { .. }, Event::MessageUpdate { assistant_message_event: piece, .. })
                 if piece.kind == "text_delta" =>
             {
                 print(&safe(piece.delta));
             }
-            (Live::Answer, Event::TurnEnd { message, result, .. }) if result.fault.is_none() => {
+            (Live::Answer { .. }, Event::TurnEnd { message, result, .. }) if result.fault.is_none() => {
                 for block in items(&message["content"]) {
                     match text(&block["type"]) {
                         "text" if result.is_saved => print(&safe(text(&block["text"]))),

@@ -21,7 +21,7 @@ use super::render::{self, money};
 command carries on where it stopped.
 
 Examples:
-  pisess replay session.jsonl --model openai/gpt-5 --last 10
+  pisess replay session.jsonl --model openai/gpt-5.5 --last 10
   pisess replay session.jsonl --model gemini-2.5-pro --mode rerun --max-cost 2
   pisess replay session.jsonl --base-url http://localhost:8080 --model smol --prompt 'Sum this up'")]
 pub struct Args {

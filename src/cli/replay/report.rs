@@ -90,8 +90,8 @@ fn answered(report: &Report) -> Vec<&ModelReport> {
 }
 
 pub fn terminal(app: &mut App, report: &Report, mode: &Mode, recorded_end: &str) -> Outcome {
-    let Some(output) = &report.output else { return Ok(()) };
     let models = answered(report);
+    let Some(output) = report.output.as_ref().filter(|_| !models.is_empty()) else { return Ok(()) };
     if let Mode::Prompt(_) = mode {
         for model in models {
             let (tokens, cost) =

@@ -16,6 +16,8 @@ pub(super) fn identify(first: &Value) -> Option<String> {
         "a side file of a pi-durable session"
     } else if !has("type") && has("seq") && has("maxId") && has("writes") {
         "a pico3 session file"
+    } else if first[0]["type"] == "session" {
+        return Some("a session as one JSON array; `jq -c '.[]'` turns it back into lines".to_owned());
     } else if first["traceSchema"] == "openclaw-trajectory" {
         "an OpenClaw trajectory trace"
     } else {

@@ -146,7 +146,8 @@ impl Sandbox {
     pub fn command(&self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_pisess"));
         command.args(args).current_dir(self.path("")).stdin(Stdio::null()).env_clear();
-        command.envs(std::env::vars().filter(|(name, _)| ["PATH", "SYSTEMROOT"].contains(&name.as_str())));
+        // With no PATH, the catalogue of a Pi that is installed here is not found.
+        command.envs(std::env::vars().filter(|(name, _)| name.eq_ignore_ascii_case("SYSTEMROOT")));
         command
             .env("HOME", self.path("home"))
             .env("USERPROFILE", self.path("home"))
