@@ -3,7 +3,7 @@
 use super::outgoing::home_of;
 use super::pass::Pass;
 use super::{Rule, Severity};
-use crate::json::text;
+
 use crate::read::row::{Flags, Kind, Row, RowId};
 use crate::words::{count, gist, number, size};
 
@@ -126,7 +126,6 @@ pub(super) static UNKNOWN_KIND: Rule = Rule {
     repair: "None is needed.",
 };
 
-const MOST_TOKENS: u64 = 12_000_000;
 const GIANT_BYTES: usize = 1_000_000;
 const MOST_TIPS: usize = 6;
 
@@ -261,7 +260,7 @@ fn about_the_context(pass: &mut Pass) {
     let (session, history) = (pass.session, pass.history());
     if let Some(fold) = history.items.first().map(|item| item.row).filter(|&row| session.kind(row) == Kind::Compaction)
     {
-        if text(&session.entry(fold)["summary"]).trim().is_empty() {
+        if session.has(fold, Flags::DUBIOUS) {
             pass.report(&EMPTY_SUMMARY, fold, &["summary"], "this compaction has an empty summary");
         }
         if session.is_linear() && session.target(fold).is_none() {
@@ -293,9 +292,9 @@ fn about_the_context(pass: &mut Pass) {
         }
     }
     let replies = || messages().rev().filter(|(_, outline)| outline.kind == Kind::Assistant);
-    if let Some((item, _)) = replies().find(|(_, outline)| outline.is_good_reply())
-        && let Some(tokens) =
-            session.message(item)["usage"]["totalTokens"].as_u64().filter(|&tokens| tokens > MOST_TOKENS)
+    if let Some((item, outline)) = replies().find(|(_, outline)| outline.is_good_reply())
+        && outline.flags.contains(Flags::DUBIOUS)
+        && let Some(tokens) = session.message(item)["usage"]["totalTokens"].as_f64().map(|tokens| tokens as u64)
     {
         pass.report(
             &IMPOSSIBLE_USAGE,

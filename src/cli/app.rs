@@ -154,8 +154,8 @@ impl App {
     }
 
     /// Like `open_quietly`, with a warning if the session has errors.
-    pub fn open(&self, name: Option<&Path>, totals: bool) -> Outcome<Session> {
-        let (session, report) = self.open_quietly(name, totals)?;
+    pub fn open(&self, name: Option<&Path>) -> Outcome<Session> {
+        let (session, report) = self.open_quietly(name, false)?;
         health::warn_if_damaged(session.path(), &report);
         Ok(session)
     }

@@ -27,7 +27,7 @@ pub struct Args {
 }
 
 pub fn run(app: &mut App, args: Args) -> Outcome {
-    let session = app.open(args.session.as_deref(), false)?;
+    let session = app.open(args.session.as_deref())?;
     let context = session.context(session.resolve_or_active(args.at.as_deref())?);
     if args.format == Format::Json {
         return app.json(&context);

@@ -188,8 +188,7 @@ struct LeafRow {
 
 impl LeafRow {
     fn of(session: &Session, leaf: &Leaf) -> LeafRow {
-        let model =
-            |row| session.usage_at(row).map_or_else(|| session.view(row).subject, |(_, model)| model.to_owned());
+        let model = |row| session.model_at(row).map_or_else(|| session.view(row).subject, str::to_owned);
         LeafRow {
             id: session.id(leaf.entry),
             active: leaf.active,

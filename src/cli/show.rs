@@ -66,7 +66,7 @@ impl<'s> Transcript<'s> {
 }
 
 pub fn run(app: &mut App, args: Args) -> Outcome {
-    let session = app.open(args.session.as_deref(), false)?;
+    let session = app.open(args.session.as_deref())?;
     let shown = Transcript::new(&session, session.resolve_or_active(args.at.as_deref())?);
     let out = &mut app.out;
     match args.format {

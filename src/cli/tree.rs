@@ -32,7 +32,7 @@ pub struct Args {
 const DEEPEST_INDENT: usize = 8;
 
 pub fn run(app: &mut App, args: Args) -> Outcome {
-    let session = app.open(args.session.as_deref(), false)?;
+    let session = app.open(args.session.as_deref())?;
     let nodes = session.layout(args.all);
     let numbered: Vec<(usize, &Node)> = nodes.iter().enumerate().collect();
     let out = &mut app.out;

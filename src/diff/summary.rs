@@ -47,7 +47,7 @@ impl Summary {
                 summary.add(view);
             }
         }
-        summary.usage = rows.iter().filter_map(|&row| session.usage_at(row)).map(|(usage, _)| usage).sum();
+        summary.usage = session.usage_of(rows);
         summary.seconds = first.zip(last).map_or(0, |(first, last)| last.saturating_sub(first).max(0) as u64 / 1000);
         summary
     }

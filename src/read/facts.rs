@@ -10,6 +10,8 @@ use super::{abridge, dialect};
 /// The `customType` of the entry that marks where to resume.
 pub(crate) const RESUME_MARK: &str = "pisess.resume";
 
+const MOST_TOKENS: f64 = 12e6;
+
 pub(super) struct Facts<'a> {
     table: &'a mut Table,
     row: Row,
@@ -157,7 +159,7 @@ impl<'a> Facts<'a> {
 
     fn compaction(&mut self, entry: Cursor) -> Kind {
         pick!(entry => kept = "firstKeptEntryId", position = "firstKeptEntryIndex", short = "retainFromId",
-            tokens = "tokensBefore", usage = "usage", tail = "retainedTail", system = "systemMessage");
+            tokens = "tokensBefore", usage = "usage", tail = "retainedTail", system = "systemMessage", summary = "summary");
         match position.number() {
             Some(position)
                 if position >= 0.0 && position.fract() == 0.0 && (kept.is_absent() || !self.row.id.is_id()) =>
@@ -171,12 +173,15 @@ impl<'a> Facts<'a> {
         self.usage(usage, false);
         self.flag(Flags::HAS_TAIL, tail.is_array());
         self.clue(Clues::HARNESS, tail.is_array());
+        self.flag(Flags::DUBIOUS, summary.text().trim().is_empty());
         self.flag(Flags::HAS_SYSTEM, system.is_truthy());
         Kind::Compaction
     }
 
     fn usage(&mut self, usage: Cursor, required: bool) {
-        self.defect(Defects::USAGE, (required || usage.is_truthy()) && !usage.get("cost").is_object());
+        pick!(usage => cost = "cost", total = "totalTokens");
+        self.defect(Defects::USAGE, (required || usage.is_truthy()) && !cost.is_object());
+        self.flag(Flags::DUBIOUS, required && total.number() > Some(MOST_TOKENS));
     }
 
     fn message(&mut self, message: Cursor) -> Kind {

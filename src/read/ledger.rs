@@ -83,6 +83,10 @@ pub(crate) struct Ledger {
 pub(crate) const NO_MODEL: &str = "Tools/summaries";
 
 impl Ledger {
+    pub fn total(&self) -> Usage {
+        self.spends.iter().map(|spend| spend.usage).sum()
+    }
+
     pub fn model(&self, spend: &Spend) -> &str {
         self.names.get(spend.model as usize)
     }

@@ -200,6 +200,8 @@ bitflags! {
         const RESUME_MARK = 1 << 10;
         /// A compaction that names its boundary in the short spelling.
         const RETAINS_FROM = 1 << 11;
+/// A compaction with a blank summary, or a reply that claims more tokens than any window holds.
+const DUBIOUS = 1 << 12;
     }
 
     /// Shapes that make Pi exit.

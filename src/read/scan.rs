@@ -1,5 +1,6 @@
 //! Splits text into lines and parses them on every core.
 
+use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{LazyLock, Mutex};
@@ -59,6 +60,17 @@ impl Default for Scanner {
 }
 
 impl Scanner {
+    /// Lends this thread's scanner, whose buffers then last from file to file, unless a huge line has swollen them.
+    pub fn with<T>(work: impl FnOnce(&mut Scanner) -> T) -> T {
+        thread_local! {
+            static IDLE: Cell<Option<Scanner>> = const { Cell::new(None) };
+        }
+        let mut scanner = IDLE.take().unwrap_or_default();
+        let done = work(&mut scanner);
+        IDLE.set(Some(scanner).filter(|scanner| scanner.copy.capacity() < 4 * PIECE_BYTES));
+        done
+    }
+
     /// Adds the row of one line, which lies at `start`.
     pub fn push(&mut self, line: &[u8], start: u64, out: &mut Scanned) {
         let row = self.read(line, out);
@@ -144,7 +156,6 @@ pub(crate) fn scan(text: &[u8], with_ledger: bool, progress: Progress) -> Result
     let line_count = LazyLock::new(|| memchr::memchr_iter(b'\n', text).count());
     let merge = Mutex::new(Merge { whole: Scanned::new(with_ledger), ..Merge::default() });
     (0..pieces.min(rayon::current_num_threads())).into_par_iter().for_each(|_| {
-        let mut scanner = Scanner::default();
         let mut piece = Scanned::new(with_ledger);
         while let index = claimed.fetch_add(1, Relaxed)
             && index < pieces
@@ -153,12 +164,14 @@ pub(crate) fn scan(text: &[u8], with_ledger: bool, progress: Progress) -> Result
             let range = index * PIECE_BYTES..text.len().min((index + 1) * PIECE_BYTES);
             progress(range.len() as u64);
             let mut too_long = false;
-            for (start, line) in lines_starting_in(text, range) {
-                too_long = line.len() > MAX_LINE_BYTES;
-                if !too_long {
-                    scanner.push(line, start as u64, &mut piece);
+            Scanner::with(|scanner| {
+                for (start, line) in lines_starting_in(text, range) {
+                    too_long = line.len() > MAX_LINE_BYTES;
+                    if !too_long {
+                        scanner.push(line, start as u64, &mut piece);
+                    }
                 }
-            }
+            });
             let merge = &mut *merge.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
             // Counting all lines is a pass of its own, made only if they come thickly enough to pass the limit.
             let may_be_too_many =
@@ -199,11 +212,8 @@ pub(crate) fn lines_starting_in(text: &[u8], range: std::ops::Range<usize>) -> i
 
 /// The table of a single line.
 pub(crate) fn scan_line(line: &[u8]) -> Table {
-    thread_local! {
-        static SCANNER: std::cell::RefCell<Scanner> = Default::default();
-    }
     let mut out = Scanned::default();
-    SCANNER.with_borrow_mut(|scanner| scanner.push(line, 0, &mut out));
+    Scanner::with(|scanner| scanner.push(line, 0, &mut out));
     out.table
 }
 

@@ -7,6 +7,7 @@ use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
 use indexmap::IndexSet;
+use rayon::prelude::*;
 
 use super::row::{Clues, Key, Row, RowId, Target};
 
@@ -124,31 +125,47 @@ impl IndexMut<RowId> for Table {
 /// Finds an entry by its id. As in Pi, the last holder of an id wins.
 #[derive(Clone)]
 pub(crate) struct IdIndex {
-    holders: HashTable<RowId>,
+    /// Each holds the ids of one range of hashes, so that they can be filled at once. A power of two.
+    shards: Vec<HashTable<RowId>>,
     hasher: RandomState,
-    /// Entries whose id an earlier entry has too.
+    /// Entries whose id an earlier entry has too, in file order.
     pub repeats: Vec<RowId>,
+}
+
+/// The table itself uses the lowest and the highest bits of a hash.
+fn shard_of(hash: u64, shards: usize) -> usize {
+    (hash >> 40) as usize & (shards - 1)
 }
 
 impl IdIndex {
     pub fn new(table: &Table) -> Self {
         let hasher = RandomState::default();
-        let mut holders = HashTable::<RowId>::with_capacity(table.rows.len());
-        let mut repeats = Vec::new();
-        for (at, row) in table.entries().filter(|(_, row)| row.id.is_id()) {
-            let rehash = |&other: &RowId| hasher.hash_one(table[other].id);
-            match holders.entry(hasher.hash_one(row.id), |&other| table[other].id == row.id, rehash) {
-                Entry::Vacant(free) => drop(free.insert(at)),
-                Entry::Occupied(mut taken) => {
-                    *taken.get_mut() = at;
-                    repeats.push(at);
+        let count = if table.rows.len() < 50_000 { 1 } else { 1 << rayon::current_num_threads().min(8).ilog2() };
+        let fill = |shard: usize| {
+            let (mut holders, mut repeats) = (HashTable::<RowId>::with_capacity(table.rows.len() / count), Vec::new());
+            let hashes = table
+                .entries()
+                .filter(|(_, row)| row.id.is_id())
+                .map(|(at, row)| (at, row.id, hasher.hash_one(row.id)));
+            for (at, id, hash) in hashes.filter(|&(.., hash)| shard_of(hash, count) == shard) {
+                match holders.entry(hash, |&other| table[other].id == id, |&other| hasher.hash_one(table[other].id)) {
+                    Entry::Vacant(free) => drop(free.insert(at)),
+                    Entry::Occupied(mut taken) => {
+                        *taken.get_mut() = at;
+                        repeats.push(at);
+                    }
                 }
             }
-        }
-        Self { holders, hasher, repeats }
+            (holders, repeats)
+        };
+        let (shards, repeats): (Vec<_>, Vec<Vec<RowId>>) = (0..count).into_par_iter().map(fill).unzip();
+        let mut repeats = repeats.concat();
+        repeats.sort_unstable();
+        Self { shards, hasher, repeats }
     }
 
     pub fn find(&self, table: &Table, key: Key) -> Option<RowId> {
-        self.holders.find(self.hasher.hash_one(key), |&row| table[row].id == key).copied()
+        let hash = self.hasher.hash_one(key);
+        self.shards[shard_of(hash, self.shards.len())].find(hash, |&row| table[row].id == key).copied()
     }
 }

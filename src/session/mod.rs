@@ -18,6 +18,7 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
+use rayon::prelude::*;
 use serde_json::Value;
 
 pub use context::Context;
@@ -214,23 +215,31 @@ impl Session {
 
     /// What all branches together have cost.
     pub fn usage(&self) -> Usage {
-        self.ledger().spends.iter().map(|spend| spend.usage).sum()
+        self.ledger().total()
     }
 
-    /// What one entry cost, and the model that it is put down to.
-    pub fn usage_at(&self, row: RowId) -> Option<(Usage, &str)> {
+    /// The model that an entry's usage is put down to, as `provider/model`.
+    pub fn model_at(&self, row: RowId) -> Option<&str> {
         let ledger = self.ledger();
-        ledger.at(row).map(|spend| (spend.usage, ledger.model(spend)))
+        ledger.at(row).map(|spend| ledger.model(spend))
+    }
+
+    /// What these entries cost.
+    pub fn usage_of(&self, rows: &[RowId]) -> Usage {
+        let parts: Vec<Usage> =
+            rows.par_chunks(1024).map(|rows| self.ledger_of(rows.iter().copied()).total()).collect();
+        parts.into_iter().sum()
     }
 
     pub(crate) fn ledger(&self) -> &Ledger {
-        self.ledger.get_or_init(|| {
-            let (mut scanner, mut scanned) = (Scanner::default(), Scanned::new(true));
-            for (at, row) in self.table().iter() {
-                scanner.push(if row.kind.is_node() { self.lines.bytes(at) } else { b"" }, 0, &mut scanned);
-            }
-            scanned.ledger.unwrap_or_default()
-        })
+        self.ledger.get_or_init(|| self.ledger_of(self.table().iter().map(|(at, _)| at)))
+    }
+
+    fn ledger_of(&self, rows: impl Iterator<Item = RowId>) -> Ledger {
+        let mut scanned = Scanned::new(true);
+        let bytes = |row: RowId| if self.kind(row).is_node() { self.lines.bytes(row) } else { b"" };
+        Scanner::with(|scanner| rows.for_each(|row| scanner.push(bytes(row), 0, &mut scanned)));
+        scanned.ledger.unwrap_or_default()
     }
 
     pub(crate) fn into_ledger(self) -> Ledger {

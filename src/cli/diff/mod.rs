@@ -59,7 +59,7 @@ pub struct Args {
 }
 
 pub fn run(app: &mut App, mut args: Args) -> Outcome {
-    let first = app.open(args.session.as_deref(), true)?;
+    let first = app.open(args.session.as_deref())?;
     let is_session = |name: &Path| match name.to_str().map(|reference| first.resolve(reference)) {
         _ if args.third.is_some() => false,
         Some(Ok(_)) => name.is_file(),
@@ -69,7 +69,7 @@ pub fn run(app: &mut App, mut args: Args) -> Outcome {
         }
     };
     let second = match args.second.take() {
-        Some(name) if is_session(&name) => Some(app.open(Some(&name), true)?),
+        Some(name) if is_session(&name) => Some(app.open(Some(&name))?),
         Some(_) if args.left.is_some() => return refuse("the left leaf is named twice"),
         Some(reference) => {
             args.left = Some(reference.to_string_lossy().into_owned());

@@ -94,7 +94,7 @@ pub fn run(app: &mut App, args: Args) -> Outcome {
         max_requests,
         max_cost,
     };
-    let (environment, source) = (app.environment()?, app.open(args.session.as_deref(), false)?);
+    let (environment, source) = (app.environment()?, app.open(args.session.as_deref())?);
     let recording = Recording::of(&source, &options, &environment)?;
     let output = args.output.clone().unwrap_or_else(|| environment.replay_folder().join(recording.file_name()));
     let replay = Replay::new(&recording, provider.targets(&environment, Some(recording.end()))?, output);
