@@ -33,7 +33,7 @@ mod time;
 pub mod words;
 
 pub use error::{Error, Result};
-pub use read::ledger::Usage;
+pub use read::ledger::{Totals, Usage};
 pub use read::row::{Kind, RowId};
 pub use read::{a_mapped_file_shrank, survive_truncation};
 pub use session::limits::Api;

@@ -1,4 +1,4 @@
-//! Times commands and calls, and prints each beside what it is compared with.
+//! Times commands and calls in turns, so that a machine whose speed drifts treats them alike.
 
 use std::path::Path;
 use std::process::{Command, Stdio};
@@ -6,49 +6,41 @@ use std::time::{Duration, Instant};
 
 use serde_json::json;
 
-/// The best of the runs that fit in two seconds, at most 30; of three, if they fit in four.
-pub fn best(mut run: impl FnMut()) -> f64 {
-    let (began, mut best) = (Instant::now(), f64::MAX);
-    for round in 1..=30 {
-        let start = Instant::now();
-        run();
-        best = best.min(start.elapsed().as_secs_f64());
-        if began.elapsed() > Duration::from_secs(if round < 3 { 4 } else { 2 }) {
-            break;
-        }
-    }
-    best
+const ROUNDS: usize = 15;
+/// An entrant that has run twice and has taken this many seconds sits out the other rounds.
+const ALLOWANCE: f64 = 6.0;
+
+pub struct Entrant<'a> {
+    name: String,
+    /// Does one run, and gives its seconds.
+    run: Box<dyn FnMut() -> f64 + 'a>,
+    times: Vec<f64>,
+    heap: Option<f64>,
 }
 
-pub fn command(program: &str, words: &str, path: &Path) -> Command {
-    let mut command = Command::new(if program == "pisess" { env!("CARGO_BIN_EXE_pisess") } else { program });
-    for word in words.split(' ') {
-        command.arg(word.replace("{}", &path.to_string_lossy()));
-    }
+#[derive(Default)]
+pub struct Race<'a>(Vec<Entrant<'a>>);
+
+fn seconds(work: impl FnOnce()) -> f64 {
+    let start = Instant::now();
+    work();
+    start.elapsed().as_secs_f64()
+}
+
+fn command(program: &str, words: &str, path: &Path) -> Command {
+    let mut command = Command::new(program);
+    command.args(words.split(' ').map(|word| word.replace("{}", &path.to_string_lossy())));
     command.stdout(Stdio::null()).stderr(Stdio::null());
     command
 }
 
-/// Runs to the end. Status 1 is a verdict; anything higher would make the time meaningless.
-pub fn finish(command: &mut Command) {
-    assert!(matches!(command.status().unwrap().code(), Some(0 | 1)), "{command:?} failed");
-}
-
-/// `None` if the program is not installed.
-pub fn peer(program: &str, words: &str, path: &Path) -> Option<f64> {
-    command(program, "--version", path).status().ok()?;
-    Some(best(|| finish(&mut command(program, words, path))))
-}
-
-/// Pi's own time for a question, without Node's start-up. `None` if there is no Pi, or it cannot answer.
-pub fn pi(question: &str, path: &Path) -> Option<f64> {
-    std::env::var_os("PI_HOME").filter(|_| path.metadata().is_ok_and(|file| file.len() < 1 << 30))?;
-    // Each run is a new process, as it is for a user.
-    (0..2).filter_map(|_| crate::pi::ask(json!([[question, path]]))[0].as_f64()).reduce(f64::min)
+/// Status 1 is a verdict; anything higher would make the time meaningless.
+fn finish(command: &mut Command) -> f64 {
+    seconds(|| assert!(matches!(command.status().unwrap().code(), Some(0 | 1)), "{command:?} failed"))
 }
 
 /// The most memory that a command holds besides mapped files, in MB. Linux only.
-pub fn heap(command: &mut Command) -> Option<f64> {
+fn heap(command: &mut Command) -> Option<f64> {
     let mut child = command.spawn().unwrap();
     let mut most = None;
     while child.try_wait().unwrap().is_none() {
@@ -60,33 +52,67 @@ pub fn heap(command: &mut Command) -> Option<f64> {
     most.map(|kilobytes| kilobytes as f64 * 1024.0 / 1e6)
 }
 
-/// Prints a time, the heap, and how many times as long each of `others` takes.
-pub fn row(name: &str, seconds: f64, heap: Option<f64>, others: &[(&str, Option<f64>)]) {
-    let ratio = |&(other, time): &(&str, Option<f64>)| match time? / seconds {
-        ahead if ahead >= 2.0 => Some(format!("{ahead:.1}x as fast as {other}")),
-        ahead => Some(format!("{:.2} times {other}", 1.0 / ahead)),
-    };
-    let heap = heap.map(|heap| format!("{heap:.0} MB")).unwrap_or_default();
-    let ratios: Vec<String> = others.iter().filter_map(ratio).collect();
-    println!("  {name:<44}{:>9.1} ms{heap:>9}  {}", seconds * 1e3, ratios.join(", "));
-}
+impl<'a> Race<'a> {
+    fn enter(&mut self, name: &str, heap: Option<f64>, run: impl FnMut() -> f64 + 'a) {
+        self.0.push(Entrant { name: name.to_owned(), run: Box::new(run), times: Vec::new(), heap });
+    }
 
-/// Times `pisess WORDS`, in which `{}` is `path`, and prints its row. `reset` undoes what a run wrote.
-pub fn time_with(words: &str, path: &Path, others: &[(&str, Option<f64>)], reset: impl Fn()) -> f64 {
-    let heap = heap(&mut command("pisess", words, path));
-    let mut seconds = f64::MAX;
-    best(|| {
+    pub fn call(&mut self, name: &str, mut work: impl FnMut() + 'a) {
+        self.enter(name, None, move || seconds(&mut work));
+    }
+
+    /// A time that is known without running anything.
+    pub fn given(&mut self, name: &str, seconds: f64) {
+        self.enter(name, None, move || seconds);
+    }
+
+    /// Another program, if it is installed.
+    pub fn peer(&mut self, program: &'a str, words: &'a str, path: &'a Path) {
+        if command(program, "--version", path).status().is_ok() {
+            self.enter(program, None, move || finish(&mut command(program, words, path)));
+        }
+    }
+
+    /// Pi's own time for a question, in a new process and without Node's start-up; if there is a Pi that can answer.
+    pub fn pi(&mut self, question: &'a str, path: &'a Path) {
+        if std::env::var_os("PI_HOME").is_some() && path.metadata().is_ok_and(|file| file.len() < 1 << 30) {
+            self.enter("Pi", None, move || crate::pi::ask(json!([[question, path]]))[0].as_f64().unwrap());
+        }
+    }
+
+    /// `pisess WORDS`, in which `{}` is `path`. `reset` undoes what a run wrote.
+    pub fn writer(&mut self, words: &str, path: &Path, reset: impl Fn() + 'a) {
+        let mut pisess = command(env!("CARGO_BIN_EXE_pisess"), words, path);
+        let name: Vec<&str> = words.split(' ').filter(|word| !word.contains(['{', '='])).collect();
+        let heap = heap(&mut pisess);
         reset();
-        let start = Instant::now();
-        finish(&mut command("pisess", words, path));
-        seconds = seconds.min(start.elapsed().as_secs_f64());
-    });
-    reset();
-    let name: Vec<&str> = words.split(' ').filter(|word| !word.contains(['{', '/'])).collect();
-    row(&name.join(" "), seconds, heap, others);
-    seconds
-}
+        self.enter(&name.join(" "), heap, move || (finish(&mut pisess), reset()).0);
+    }
 
-pub fn time(words: &str, path: &Path, others: &[(&str, Option<f64>)]) -> f64 {
-    time_with(words, path, others, || {})
+    pub fn reader(&mut self, words: &str, path: &Path) {
+        self.writer(words, path, || {});
+    }
+
+    /// Runs the rounds and prints each best time, beside those of the entrants named.
+    pub fn run(mut self, title: &str, yardsticks: &[&str]) -> impl Fn(&str) -> Option<f64> + use<> {
+        for _ in 0..ROUNDS {
+            let is_in =
+                |entrant: &&mut Entrant| entrant.times.len() < 2 || entrant.times.iter().sum::<f64>() < ALLOWANCE;
+            self.0.iter_mut().filter(is_in).for_each(|entrant| entrant.times.push((entrant.run)()));
+        }
+        let best = |entrant: &Entrant| entrant.times.iter().copied().fold(f64::MAX, f64::min);
+        let times: Vec<(String, f64)> = self.0.iter().map(|entrant| (entrant.name.clone(), best(entrant))).collect();
+        let time_of = move |name: &str| times.iter().find(|(own, _)| own == name).map(|&(_, time)| time);
+        println!("{title}");
+        for entrant in &self.0 {
+            let ratio = |&other: &&str| match time_of(other).filter(|_| other != entrant.name)? / best(entrant) {
+                ahead if ahead >= 2.0 => Some(format!("{ahead:.1}x as fast as {other}")),
+                ahead => Some(format!("{:.2} times {other}", 1.0 / ahead)),
+            };
+            let heap = entrant.heap.map(|heap| format!("{heap:.0} MB")).unwrap_or_default();
+            let ratios: Vec<String> = yardsticks.iter().filter_map(ratio).collect();
+            println!("  {:<30}{:>9.1} ms{heap:>9}  {}", entrant.name, best(entrant) * 1e3, ratios.join(", "));
+        }
+        time_of
+    }
 }

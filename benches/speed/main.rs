@@ -19,7 +19,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use clap::Parser;
-use clock::{best, peer, row, time, time_with};
+use clock::Race;
 use pisess::{Session, check, words};
 
 /// Time every command and the main library calls, each beside its peers in the same run
@@ -64,47 +64,39 @@ fn main() {
     }
 }
 
-fn heading(path: &Path, bytes: u64, peers: &[(&str, Option<f64>)]) {
-    println!("{}, {}", path.file_name().unwrap_or_default().to_string_lossy(), words::size(bytes));
-    peers.iter().for_each(|&(name, time)| time.into_iter().for_each(|time| row(name, time, None, &[])));
+fn title(path: &Path, bytes: u64) -> String {
+    format!("{}, {}", path.file_name().unwrap_or_default().to_string_lossy(), words::size(bytes))
 }
 
 fn file(path: &Path, scratch: &Path) {
-    let peers = [("Pi's load", clock::pi("load", path)), ("jq empty", peer("jq", "empty {}", path))];
-    heading(path, path.metadata().unwrap().len(), &peers);
-    let validate = time("validate {}", path, &peers);
-    let beside = [("validate", Some(validate)), peers[0]];
-    for words in [
-        "inspect {}",
-        "context {} --format json",
-        "diff {}",
-        "tree {}",
-        "show {}",
-        "ls {}",
-        "stats {}",
-        "search zqxjkv {}",
-    ] {
-        time(words, path, &beside);
+    let (output, torn) =
+        (scratch.join("written.jsonl"), inputs::tear(path, scratch.join("torn.jsonl"), |line, of| line == of / 2));
+    let mut race = Race::default();
+    race.pi("load", path);
+    race.peer("jq", "empty {}", path);
+    for words in
+        ["validate", "inspect", "context --format json", "diff", "tree", "show", "ls", "stats", "search zqxjkv"]
+    {
+        race.reader(&format!("{words} {{}}"), path);
     }
-    let output = scratch.join("written.jsonl");
     for command in ["fork", "convert", "slim"] {
-        time_with(&format!("{command} {{}} -o {}", output.display()), path, &beside, || drop(fs::remove_file(&output)));
+        race.writer(&format!("{command} {{}} -o={}", output.display()), path, || drop(fs::remove_file(&output)));
     }
-
-    let torn = inputs::tear(path, scratch.join("torn.jsonl"), |line, of| line == of / 2);
-    let copy = best(|| {
-        std::io::copy(&mut fs::File::open(&torn).unwrap(), &mut fs::File::create(&output).unwrap()).unwrap();
-        fs::File::open(&output).and_then(|file| file.sync_all()).unwrap();
+    race.writer("repair {}", &torn, || drop(pisess::edit::undo(&torn, false)));
+    race.call("a synced copy", || {
+        let mut copy = tempfile::tempfile_in(scratch).unwrap();
+        std::io::copy(&mut fs::File::open(&torn).unwrap(), &mut copy).and_then(|_| copy.sync_all()).unwrap();
     });
-    let budget = [("two validations and a synced copy", Some(2.0 * validate + copy))];
-    time_with("repair {}", &torn, &budget, || drop(pisess::edit::undo(&torn, false)));
-    [torn, output].into_iter().for_each(|file| fs::remove_file(file).unwrap());
-
     let open = || Session::open(path).unwrap();
-    let check = best(|| drop(check::validate(&open(), &check::Options::default()).unwrap()));
-    row("library: open and validate", check, None, &peers[..1]);
-    let context = best(|| drop(Some(open()).map(|session| session.context(session.active_leaf()))));
-    row("library: open and context", context, None, &peers[..1]);
+    race.call("library: validate", || drop(check::validate(&open(), &check::Options::default()).unwrap()));
+    race.call("library: context", || drop(Some(open()).map(|session| session.context(session.active_leaf()))));
+    let time = race.run(&title(path, path.metadata().unwrap().len()), &["Pi", "jq", "validate"]);
+    let [repair, validate, copy] = ["repair", "validate", "a synced copy"].map(|name| time(name).unwrap());
+    println!(
+        "  repairing one break takes {:.2} times two validations and a synced copy",
+        repair / (2.0 * validate + copy)
+    );
+    fs::remove_file(torn).unwrap();
 }
 
 fn folder(path: &Path, scratch: &Path) {
@@ -115,12 +107,13 @@ fn folder(path: &Path, scratch: &Path) {
         let name = flat.path().join(format!("{number}.jsonl"));
         fs::hard_link(&file.path, &name).or_else(|_| fs::copy(&file.path, &name).map(drop)).unwrap();
     }
-    let peers = [("Pi's listing", clock::pi("list", flat.path())), ("ripgrep", peer("rg", "-uu zqxjkv {}", path))];
-    heading(path, files.iter().map(|file| file.size).sum(), &peers);
-    for words in ["validate {}", "ls {}", "stats {}"] {
-        time(words, path, &peers[..1]);
+    let mut race = Race::default();
+    race.pi("list", flat.path());
+    race.peer("rg", "-uu zqxjkv {}", path);
+    for words in
+        ["validate", "ls", "stats", "search zqxjkv", "search -i zqxjkv", r"search -E \w+_zqx\d", "search return"]
+    {
+        race.reader(&format!("{words} {{}}"), path);
     }
-    for words in ["search zqxjkv {}", "search -i zqxjkv {}", "search -E \\w+_zqx\\d {}", "search return {}"] {
-        time(words, path, &peers);
-    }
+    drop(race.run(&title(path, files.iter().map(|file| file.size).sum()), &["Pi", "rg"]));
 }

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use fastrand::Rng;
 
-use crate::clock::time_with;
+use crate::clock::Race;
 use crate::grow::text;
 use crate::inputs::write_session;
 use crate::mock::{APIS, read_request, stream};
@@ -34,11 +34,14 @@ pub fn run(scratch: &Path, random: &mut Rng) {
     });
     let (path, output) = (scratch.join("recorded.jsonl"), scratch.join("replayed.jsonl"));
     write_session(&path, "long", 8_000_000, random);
-    println!("a replay against a server that answers after 100 ms");
+
     for steps in [100, 400] {
         let ideal = (DELAY * steps).div_f64(JOBS.into()).as_secs_f64();
         let rest = format!("--base-url=http://{address} --model=anthropic/new -o={}", output.display());
         let words = format!("replay {{}} --last {steps} --jobs {JOBS} {rest}");
-        time_with(&words, &path, &[("the ideal", Some(ideal))], || drop(std::fs::remove_file(&output)));
+        let mut race = Race::default();
+        race.given("the ideal", ideal);
+        race.writer(&words, &path, || drop(std::fs::remove_file(&output)));
+        drop(race.run(&format!("{steps} steps against a server that answers after 100 ms"), &["the ideal"]));
     }
 }

@@ -7,7 +7,7 @@ use super::outgoing::{home_of, stored_blocks};
 use super::pass::Pass;
 use super::{Rule, Severity};
 use crate::json::{self, text};
-use crate::read::row::Flags;
+use crate::read::row::{Clues, Flags};
 use crate::session::limits::Api;
 use crate::words::count;
 
@@ -37,7 +37,10 @@ pub(super) fn signatures(pass: &mut Pass) {
     let history = pass.history();
     let mut edits = None;
     let candidates = history.outlines.iter().enumerate().filter(|(_, outline)| outline.is_good_reply());
-    for (place, outline) in candidates.filter(|(_, outline)| outline.flags.intersects(Flags::SIGNED | Flags::SUSPECT)) {
+    // Plain base64 is a sound signature everywhere but in Responses.
+    let has_responses = pass.session.table().clues.contains(Clues::RESPONSES);
+    let doubtful = if has_responses { Flags::SIGNED | Flags::SUSPECT } else { Flags::SUSPECT };
+    for (place, outline) in candidates.filter(|(_, outline)| outline.flags.intersects(doubtful)) {
         let recipient = pass.recipient();
         let is_damaged: fn(&str, bool) -> bool = match recipient.limits().map(|limits| limits.api) {
             Some(Api::Anthropic) if outline.flags.contains(Flags::SUSPECT) => is_damaged_base64,

@@ -11,7 +11,7 @@ use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use pisess::check::{self, Report};
 use pisess::config::{Environment, SessionFolder};
 use pisess::store::{self, Found, Visit};
-use pisess::{ReadOptions, Session, json};
+use pisess::{ReadOptions, Session, Totals, json};
 use serde::Serialize;
 
 use super::render::{self, health};
@@ -132,7 +132,7 @@ impl App {
     }
 
     /// Opens a SESSION argument, or the session that `pi --continue` would, without a word on its health.
-    pub fn open_quietly(&self, name: Option<&Path>, totals: bool) -> Outcome<(Session, Report)> {
+    pub fn open_quietly(&self, name: Option<&Path>, totals: Totals) -> Outcome<(Session, Report)> {
         let file = Found::named(match name {
             Some(name) => self.locate(name)?,
             None => store::continued_session(&self.session_folder()?, &self.environment()?.cwd)?,
@@ -155,7 +155,7 @@ impl App {
 
     /// Like `open_quietly`, with a warning if the session has errors.
     pub fn open(&self, name: Option<&Path>) -> Outcome<Session> {
-        let (session, report) = self.open_quietly(name, false)?;
+        let (session, report) = self.open_quietly(name, Totals::None)?;
         health::warn_if_damaged(session.path(), &report);
         Ok(session)
     }
@@ -184,7 +184,7 @@ impl App {
     ) -> Visited<T> {
         let progress = Progress::of_bytes(files.iter().map(|file| file.size).sum());
         let outcomes = store::visit(files, |file| {
-            work(file, ReadOptions { totals: false, progress: &|bytes| progress.advance(bytes) })
+            work(file, ReadOptions { totals: Totals::None, progress: &|bytes| progress.advance(bytes) })
         });
         drop(progress);
         let mut visited = Visited { done: Vec::new(), skipped: Vec::new(), unreadable: Vec::new() };

@@ -21,6 +21,6 @@ pub struct Args {
 }
 
 pub fn run(app: &mut App, args: Args) -> Outcome {
-    let (source, _) = app.open_quietly(Some(&args.session), false)?;
+    let (source, _) = app.open_quietly(Some(&args.session), pisess::Totals::None)?;
     save(app, &source, &edit::convert(&source)?, &args.output, args.format)
 }

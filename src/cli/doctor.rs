@@ -95,7 +95,8 @@ fn sessions_restore(folder: &std::path::Path) -> Probe {
     let files = if folder.is_dir() { store::find(&[folder.to_owned()]) } else { Vec::new() };
     let progress = Progress::of_bytes(files.iter().map(|file| file.size).sum());
     let visits = store::visit(files, |file| {
-        let session = file.open(pisess::ReadOptions { totals: false, progress: &|bytes| progress.advance(bytes) })?;
+        let session = file
+            .open(pisess::ReadOptions { totals: pisess::Totals::None, progress: &|bytes| progress.advance(bytes) })?;
         Ok(check::validate(&session, &check::Options::default())?.has_errors())
     });
     let total = visits.iter().filter(|(_, visit)| !matches!(visit, Visit::Skipped(_))).count();

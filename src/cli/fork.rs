@@ -28,7 +28,7 @@ pub struct Args {
 }
 
 pub fn run(app: &mut App, args: Args) -> Outcome {
-    let (source, _) = app.open_quietly(Some(&args.session), false)?;
+    let (source, _) = app.open_quietly(Some(&args.session), pisess::Totals::None)?;
     save(app, &source, &edit::fork(&source, args.at.as_deref())?, &args.output, args.format)
 }
 

@@ -3,7 +3,7 @@ use std::path::PathBuf;
 
 use pisess::check::{Report, Severity};
 use pisess::words::{count, number, size};
-use pisess::{Fold, Leaf, Overview, RowId, Session, Usage};
+use pisess::{Fold, Leaf, Overview, RowId, Session, Totals, Usage};
 use rayon::prelude::*;
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -31,7 +31,7 @@ pub struct Args {
 const MOST_ROWS: usize = 8;
 
 pub fn run(app: &mut App, args: Args) -> Outcome {
-    let (session, report) = app.open_quietly(args.session.as_deref(), true)?;
+    let (session, report) = app.open_quietly(args.session.as_deref(), Totals::Costs)?;
     let overview = session.overview();
     if args.format == Format::Json {
         return as_json(app, &session, &report, &overview);

@@ -1,9 +1,10 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use pisess::ReadOptions;
 use pisess::store::{Listing, Scope, nest_forks};
 use pisess::words::{count, number, size};
+use pisess::{ReadOptions, Totals};
+use rayon::prelude::*;
 use serde_json::json;
 
 use super::app::{App, Format, Outcome, formats};
@@ -55,8 +56,10 @@ fn title(listing: &Listing) -> &str {
 
 pub fn run(app: &mut App, args: Args) -> Outcome {
     let scope = Scope::from(args.scope);
+    // Finding the time zone takes a few milliseconds, which can pass while the folder is walked.
+    rayon::spawn(|| drop(when(Some(0))));
     let mut visited = app.visit(app.find(&args.paths)?, |file, reading| {
-        Listing::of(&file.open(ReadOptions { totals: true, ..reading })?)
+        Listing::of(&file.open(ReadOptions { totals: Totals::Costs, ..reading })?)
     });
     let mut listings: Vec<Listing> = visited.done.drain(..).map(|(_, listing)| listing).collect();
     let has_any = !listings.is_empty();
@@ -88,7 +91,7 @@ pub fn run(app: &mut App, args: Args) -> Outcome {
     }
     let (width, ids) = (render::width(), short_id.min(if render::width() < 150 { 13 } else { 36 }));
     let (titles, mut rows) =
-        (columns(width), listings.iter().map(|listing| row(listing, ids, width)).collect::<Vec<_>>());
+        (columns(width), listings.par_iter().map(|listing| row(listing, ids, width)).collect::<Vec<_>>());
     // A narrow terminal has room for two of the four figures.
     let hidden: &[usize] = match args.sort {
         _ if width >= 100 => &[],

@@ -3,7 +3,7 @@ use std::path::PathBuf;
 
 use pisess::store::{Group, Grouping, Spending, Stats};
 use pisess::words::{count, number};
-use pisess::{ReadOptions, Usage};
+use pisess::{ReadOptions, Totals, Usage};
 use serde_json::json;
 
 use super::app::{App, Format, Outcome, formats};
@@ -38,7 +38,7 @@ pub fn run(app: &mut App, args: Args) -> Outcome {
         _ => ("day", Grouping::Day),
     };
     let visited = app.visit(app.find(&args.paths)?, |file, reading| {
-        file.open(ReadOptions { totals: true, ..reading }).and_then(Spending::of)
+        file.open(ReadOptions { totals: Totals::Itemised, ..reading }).and_then(Spending::of)
     });
     visited.done.iter().for_each(|(path, spent)| health::warn_of_line(path, spent.damaged_line, "is not counted"));
     let stats = Stats::of(visited.done.iter().map(|(_, spent)| spent).collect(), grouping, &args.scope.into());

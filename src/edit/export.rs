@@ -92,27 +92,30 @@ fn copy(
 ) -> Result<(Session, BTreeMap<String, usize>)> {
     let is_current = session.dialect.is_pi() && session.header().version >= 3;
     let line = |entry: &Value, number| Line::New((json::to_string(entry) + "\n").into_bytes(), number);
-    let copy_row = |&(row, parent): &(RowId, Option<RowId>)| {
+    let copy_row = |(mut lines, mut names): (Vec<Line>, Vec<String>), &(row, parent): &(RowId, Option<RowId>)| {
         let boundary =
             session.target(row).filter(|_| session.kind(row).is_fold()).and_then(|kept| successors.get(&kept));
         if is_current && parent == session.parent(row) && boundary.is_none() && session.row(row).defects.is_empty() {
-            return (vec![Line::Old(row)], None);
+            lines.push(Line::Old(row));
+            return (lines, names);
         }
         let mut entry = session.entry(row);
         session.spell_out_links(row, &mut entry);
         entry["parentId"] = parent.map(|parent| session.id(parent)).into();
         boundary.into_iter().for_each(|&kept| entry["firstKeptEntryId"] = session.id(kept).into());
         let (entries, set_aside) = translate::for_pi(session, row, entry);
-        (entries.iter().map(|entry| line(entry, session.line(row))).collect(), set_aside)
+        lines.extend(entries.iter().map(|entry| line(entry, session.line(row))));
+        names.extend(set_aside);
+        (lines, names)
     };
-    let copied: Vec<(Vec<Line>, Option<String>)> = rows.par_iter().map(copy_row).collect();
+    let copied: Vec<_> = rows.par_chunks(4096).map(|rows| rows.iter().fold(Default::default(), copy_row)).collect();
     let mut set_aside = BTreeMap::new();
-    let lines = copied.into_iter().flat_map(|(lines, name)| {
-        name.into_iter().for_each(|name| *set_aside.entry(name).or_default() += 1);
+    let lines = copied.into_iter().flat_map(|(lines, names)| {
+        names.into_iter().for_each(|name| *set_aside.entry(name).or_default() += 1);
         lines
     });
     let mut lines = session.lines.rearranged([line(&header_for(session), 1)].into_iter().chain(lines), Flags::empty());
-    lines.table.clues = Clues::MESSAGE;
+    lines.table.clues = Clues::MESSAGE | (lines.table.clues & Clues::RESPONSES);
     Ok((Session::link(lines)?, set_aside))
 }
 

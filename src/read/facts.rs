@@ -172,7 +172,7 @@ impl<'a> Facts<'a> {
         self.defect(Defects::FIELD, tokens.number().is_none());
         self.usage(usage, false);
         self.flag(Flags::HAS_TAIL, tail.is_array());
-        self.clue(Clues::HARNESS, tail.is_array());
+        self.clue(Clues::HARNESS | Clues::RESPONSES, tail.is_array());
         self.flag(Flags::DUBIOUS, summary.text().trim().is_empty());
         self.flag(Flags::HAS_SYSTEM, system.is_truthy());
         Kind::Compaction
@@ -214,6 +214,7 @@ impl<'a> Facts<'a> {
             let is_lean = api.is_absent() && usage.is_absent();
             self.clue(if is_lean { Clues::LEAN_REPLY } else { Clues::FULL_REPLY }, true);
             self.clue(Clues::OPENCLAW, provider.text() == "openclaw");
+            self.clue(Clues::RESPONSES, api.text().ends_with("responses"));
             self.flag(Flags::FAILED, matches!(stop.text(), "error" | "aborted"));
         } else if kind == Kind::ToolResult {
             self.call_id(call);

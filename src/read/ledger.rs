@@ -60,6 +60,18 @@ impl std::iter::Sum for Usage {
     }
 }
 
+/// How much to note about usage while a session is read. What is asked for later takes a second pass.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Totals {
+    /// Nothing.
+    #[default]
+    None,
+    /// Tokens, cost and model.
+    Costs,
+    /// Those, with the time and the tools.
+    Itemised,
+}
+
 #[derive(Clone)]
 pub(crate) struct Spend {
     pub row: RowId,
@@ -75,6 +87,7 @@ pub(crate) struct Ledger {
     pub spends: Vec<Spend>,
     /// The time of the newest prompt or reply.
     pub last_activity: Option<i64>,
+    pub detail: Totals,
     names: Names,
     tools: Vec<u32>,
 }
@@ -83,6 +96,10 @@ pub(crate) struct Ledger {
 pub(crate) const NO_MODEL: &str = "Tools/summaries";
 
 impl Ledger {
+    pub fn new(detail: Totals) -> Option<Ledger> {
+        (detail != Totals::None).then(|| Ledger { detail, ..Ledger::default() })
+    }
+
     pub fn total(&self) -> Usage {
         self.spends.iter().map(|spend| spend.usage).sum()
     }
@@ -123,8 +140,12 @@ impl Ledger {
             (_, model) => ["", "", model.unwrap_or(NO_MODEL)],
         });
         let first_tool = self.tools.len() as u32;
-        for name in content.items().filter_map(|block| block.get("name").str()).chain(tool.str()) {
-            self.tools.push(self.names.intern(name) as u32);
+        let mut time = None;
+        if self.detail == Totals::Itemised {
+            time = time_of(timestamp).or_else(|| time_of(sent_at));
+            for name in content.items().filter_map(|block| block.get("name").str()).chain(tool.str()) {
+                self.tools.push(self.names.intern(name) as u32);
+            }
         }
         pick!(usage => input = "input", output = "output", read = "cacheRead", write = "cacheWrite", cost = "cost");
         let amount = |value: Cursor| {
@@ -135,7 +156,7 @@ impl Ledger {
             row,
             model,
             tools: first_tool..self.tools.len() as u32,
-            time: time_of(timestamp).or_else(|| time_of(sent_at)),
+            time,
             usage: Usage {
                 input: tokens(input),
                 output: tokens(output),

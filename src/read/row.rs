@@ -227,6 +227,8 @@ const DUBIOUS = 1 << 12;
         const HOOK_MESSAGE = 1 << 6;
         /// A message with a role: the file is a session, whatever became of its header.
         const MESSAGE = 1 << 7;
+/// There may be a reply through OpenAI Responses, whose signatures are JSON.
+const RESPONSES = 1 << 8;
     }
 }
 

@@ -11,7 +11,7 @@ use simd_json::{Buffers, INPUT_PADDING, Tape};
 
 use super::abridge::abridge;
 use super::facts::Facts;
-use super::ledger::Ledger;
+use super::ledger::{Ledger, Totals};
 use super::row::{Flags, Kind, Row, RowId};
 use super::table::Table;
 use super::tape::Cursor;
@@ -33,8 +33,8 @@ pub(crate) struct Scanned {
 }
 
 impl Scanned {
-    pub fn new(with_ledger: bool) -> Self {
-        Self { table: Table::default(), ledger: with_ledger.then(Ledger::default) }
+    pub fn new(totals: Totals) -> Self {
+        Self { table: Table::default(), ledger: Ledger::new(totals) }
     }
 
     pub fn absorb(&mut self, piece: &mut Scanned) {
@@ -150,13 +150,13 @@ struct Merge {
 }
 
 /// Reads every line of `text`. The error is the limit that it is past.
-pub(crate) fn scan(text: &[u8], with_ledger: bool, progress: Progress) -> Result<Scanned, String> {
+pub(crate) fn scan(text: &[u8], totals: Totals, progress: Progress) -> Result<Scanned, String> {
     let pieces = text.len().div_ceil(PIECE_BYTES);
     let (claimed, stop) = (AtomicUsize::new(0), AtomicBool::new(false));
     let line_count = LazyLock::new(|| memchr::memchr_iter(b'\n', text).count());
-    let merge = Mutex::new(Merge { whole: Scanned::new(with_ledger), ..Merge::default() });
+    let merge = Mutex::new(Merge { whole: Scanned::new(totals), ..Merge::default() });
     (0..pieces.min(rayon::current_num_threads())).into_par_iter().for_each(|_| {
-        let mut piece = Scanned::new(with_ledger);
+        let mut piece = Scanned::new(totals);
         while let index = claimed.fetch_add(1, Relaxed)
             && index < pieces
             && !stop.load(Relaxed)
@@ -183,7 +183,7 @@ pub(crate) fn scan(text: &[u8], with_ledger: bool, progress: Progress) -> Result
                 merge.spare.push(ready);
                 merge.next += 1;
             }
-            piece = merge.spare.pop().unwrap_or_else(|| Scanned::new(with_ledger));
+            piece = merge.spare.pop().unwrap_or_else(|| Scanned::new(totals));
             if too_long {
                 merge.refusal = Some(line_limit());
             } else if too_many {

@@ -30,7 +30,7 @@ pub use view::{Part, View};
 use crate::error::Result;
 use crate::json;
 use crate::read::dialect::{self, Dialect};
-use crate::read::ledger::{Ledger, Usage};
+use crate::read::ledger::{Ledger, Totals, Usage};
 use crate::read::lines::Lines;
 use crate::read::row::{Flags, Key, Kind, Row, RowId, Target};
 use crate::read::scan::{self, Progress, Scanned, Scanner};
@@ -41,15 +41,15 @@ use tree::Tree;
 /// How to read a session.
 #[derive(Clone, Copy)]
 pub struct ReadOptions<'a> {
-    /// Add up usage in the same pass. If not, the first question about it takes a second pass.
-    pub totals: bool,
+    /// What to note about usage in the same pass.
+    pub totals: Totals,
     /// Is told how many more bytes have been read.
     pub progress: Progress<'a>,
 }
 
 impl Default for ReadOptions<'_> {
     fn default() -> Self {
-        Self { totals: false, progress: &|_| {} }
+        Self { totals: Totals::None, progress: &|_| {} }
     }
 }
 
@@ -236,14 +236,17 @@ impl Session {
     }
 
     fn ledger_of(&self, rows: impl Iterator<Item = RowId>) -> Ledger {
-        let mut scanned = Scanned::new(true);
+        let mut scanned = Scanned::new(Totals::Itemised);
         let bytes = |row: RowId| if self.kind(row).is_node() { self.lines.bytes(row) } else { b"" };
         Scanner::with(|scanner| rows.for_each(|row| scanner.push(bytes(row), 0, &mut scanned)));
         scanned.ledger.unwrap_or_default()
     }
 
-    pub(crate) fn into_ledger(self) -> Ledger {
-        self.ledger();
+    pub(crate) fn into_itemised_ledger(mut self) -> Ledger {
+        if self.ledger().detail < Totals::Itemised {
+            self.ledger.take();
+            self.ledger();
+        }
         self.ledger.into_inner().unwrap_or_default()
     }
 

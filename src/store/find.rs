@@ -38,12 +38,14 @@ pub fn find(paths: &[PathBuf]) -> Vec<Found> {
             files.push(Found::named(path.clone()));
             continue;
         }
-        for entry in WalkDir::new(path).follow_links(true).sort_by_file_name() {
+        for entry in
+            WalkDir::new(path).follow_links(true).sort_by(|a, b| a.path().as_os_str().cmp(b.path().as_os_str()))
+        {
             match entry {
                 Ok(entry) => {
                     may_repeat |= entry.path_is_symlink();
                     if entry.file_type().is_file() && has_session_name(entry.path()) {
-                        files.push(Found { is_named: false, ..Found::named(entry.into_path()) });
+                        files.push(Found { path: entry.into_path(), size: 0, is_named: false, fault: None });
                     }
                 }
                 // A link back up the tree leads only to what the walk finds anyway.
@@ -62,6 +64,10 @@ pub fn find(paths: &[PathBuf]) -> Vec<Found> {
         let mut seen = HashSet::new();
         files.retain(|file| seen.insert(file.path.canonicalize().unwrap_or_else(|_| file.path.clone())));
     }
+    files
+        .par_iter_mut()
+        .with_min_len(64)
+        .for_each(|file| file.size = file.path.metadata().map_or(0, |metadata| metadata.len()));
     files
 }
 

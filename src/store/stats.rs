@@ -40,14 +40,14 @@ pub struct Spending {
 }
 
 impl Spending {
-    /// It takes one pass if the session was read with its totals.
+    /// It takes one pass if the session was read with [`crate::Totals::Itemised`].
     pub fn of(session: Session) -> crate::Result<Spending> {
         session.require_content()?;
         let (header, damaged_line) = (session.header().clone(), session.first_damaged_line());
         let (is_log, has_repeats) = (session.dialect.reach == Reach::Nothing, !session.tree.index.repeats.is_empty());
         let id_of = |spend: &Spend| FixedState::default().hash_one(session.id(spend.row));
         let mut ids: Vec<u64> = session.ledger().spends.iter().map(id_of).collect();
-        let mut ledger = session.into_ledger();
+        let mut ledger = session.into_itemised_ledger();
         if has_repeats {
             let mut seen = HashSet::default();
             (ledger.spends, ids) =
