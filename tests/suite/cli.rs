@@ -233,3 +233,13 @@ fn every_command_has_an_example_a_completion_and_a_part_of_the_manual() {
         );
     }
 }
+
+#[test]
+fn an_install_from_git_finds_one_package() {
+    let is_searched = |entry: &walkdir::DirEntry| {
+        let name = entry.file_name().to_string_lossy();
+        entry.depth() == 0 || !(name.starts_with('.') || name == "target")
+    };
+    let files = walkdir::WalkDir::new(env!("CARGO_MANIFEST_DIR")).into_iter().filter_entry(is_searched).flatten();
+    assert_eq!(files.filter(|file| file.file_name() == "Cargo.toml").count(), 1);
+}
