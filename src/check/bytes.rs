@@ -50,7 +50,8 @@ pub(super) static BAD_ESCAPE: Rule = Rule {
     summary: "a whole line has a raw control character, an invalid escape, or a token that is not JSON",
     symptom: "Pi skips the line, and forgets everything before it if a later entry hangs from it.",
     cause: "Secrets masked, or text replaced, by a tool that does not know JSON.",
-    repair: "The character or the backslash is escaped. As a guess, a run of NULs is taken out, a stray quote is escaped, a last comma is removed, and a word such as `NaN` or `***` becomes `null`.",
+    repair: "The character or the backslash is escaped. As a guess, a run of NULs is taken out, a stray quote is \
+             escaped, a last comma is removed, and a word such as `NaN` or `***` becomes `null`.",
 };
 
 pub(super) static JUNK_LINE: Rule = Rule {

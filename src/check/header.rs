@@ -50,6 +50,9 @@ pub(super) static WRONG_VERSION: Rule = Rule {
     repair: "The version is set, or the entries are given ids and chained in file order.",
 };
 
+/// How many sessions are asked for a lost `cwd`, however many the folder has.
+const MOST_NEIGHBOURS: usize = 50;
+
 /// Whether the owner gets past the first line.
 pub(super) fn is_accepted(session: &Session) -> bool {
     session.lines.source.marked_as.is_none() && first_loaded(session) == session.header_row && has_id(session)
@@ -180,9 +183,10 @@ fn neighbours_cwd(path: &Path) -> Option<String> {
         .flatten()
         .map(|file| file.path())
         .filter(|file| file.extension().is_some_and(|e| e == "jsonl"))
+        .take(MOST_NEIGHBOURS)
         .collect();
     files.sort();
-    let headers = files.iter().filter(|file| file.is_file()).take(20).filter_map(|file| Header::read(file));
+    let headers = files.iter().filter(|file| file.is_file()).filter_map(|file| Header::read(file));
     headers.map(|header| header.cwd).find(|cwd| !cwd.is_empty())
 }
 

@@ -10,7 +10,8 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 use xxhash_rust::xxh3::Xxh3;
 
-use super::writer::{Lock, Provisional, copy_attributes, create_private, is_unchanged, side_name, sync_folder};
+use super::beside::{side_files, side_name};
+use super::writer::{Lock, Provisional, copy_attributes, create_private, is_unchanged, sync_folder};
 use crate::error::{During, Error, Result, refuse};
 
 /// What an undo did, or would do.
@@ -23,23 +24,6 @@ pub struct Undone {
     /// Where the session was saved first, if it had changed since the backup was made.
     #[serde(serialize_with = "crate::words::serialize_optional_path")]
     pub saved: Option<PathBuf>,
-}
-
-/// The numbered side files of `path` with this ending: number, hash and path, oldest first.
-fn side_files(path: &Path, ending: &str) -> io::Result<Vec<(u32, Option<u64>, PathBuf)>> {
-    let stem = side_name(path, "", ".pisess-");
-    let stem = stem.file_name().unwrap_or_default().as_encoded_bytes();
-    let mut found = Vec::new();
-    for file in path.parent().unwrap_or(path).read_dir()? {
-        let file = file?;
-        let name = file.file_name();
-        let middle =
-            name.as_encoded_bytes().strip_prefix(stem).and_then(|rest| str::from_utf8(rest).ok()?.strip_suffix(ending));
-        let (number, hash) = middle.map_or(("", ""), |middle| middle.split_once('-').unwrap_or((middle, "")));
-        found.extend(number.parse().ok().map(|number| (number, u64::from_str_radix(hash, 16).ok(), file.path())));
-    }
-    found.sort();
-    Ok(found)
 }
 
 fn next_number(path: &Path, ending: &str) -> io::Result<u32> {

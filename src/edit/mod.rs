@@ -1,6 +1,7 @@
 //! Everything that writes a file. Commands plan their changes as data, and one writer carries them out.
 
 mod backup;
+mod beside;
 mod export;
 mod folders;
 mod journal;

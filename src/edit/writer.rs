@@ -1,6 +1,5 @@
 //! The one safe writer. Whatever happens, a session is either the old file or the whole new one.
 
-use std::ffi::OsString;
 use std::fs::{self, File, Metadata, OpenOptions, TryLockError};
 use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
@@ -10,6 +9,7 @@ use serde::Serialize;
 use xxhash_rust::xxh3::Xxh3;
 
 use super::backup;
+use super::beside::side_name;
 use crate::error::{During, Error, Result, refuse};
 use crate::session::Session;
 
@@ -188,18 +188,6 @@ fn write_slices(file: &File, slices: &[&[u8]]) -> io::Result<()> {
     let mut out = BufWriter::with_capacity(1 << 18, file);
     slices.iter().try_for_each(|slice| out.write_all(slice))?;
     out.flush()
-}
-
-/// A name beside `path`, cut to the length that file systems allow.
-pub(super) fn side_name(path: &Path, prefix: &str, suffix: &str) -> PathBuf {
-    let own = path.file_name().unwrap_or_default();
-    let mut name = OsString::from(prefix);
-    match own.as_encoded_bytes() {
-        long if long.len() > 200 => name.push(format!("{:016x}", xxhash_rust::xxh3::xxh3_64(long))),
-        _ => name.push(own),
-    }
-    name.push(suffix);
-    path.with_file_name(name)
 }
 
 pub(super) fn create_private(path: &Path) -> io::Result<File> {

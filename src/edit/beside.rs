@@ -1,0 +1,110 @@
+//! The side files that lie beside a session.
+
+use std::cell::Cell;
+use std::ffi::OsString;
+use std::fs::Metadata;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+/// After this, a file that the user has put into the folder must be seen.
+const LISTING_LASTS: Duration = Duration::from_secs(1);
+
+/// The side files in one folder. Listing it again for each of its sessions would take quadratic time.
+struct Listing {
+    folder: PathBuf,
+    taken: Instant,
+    sorted_names: Vec<OsString>,
+}
+
+impl Listing {
+    fn of(folder: &Path) -> io::Result<Listing> {
+        let (taken, mut sorted_names) = (Instant::now(), Vec::new());
+        for file in folder.read_dir()? {
+            sorted_names.push(file?.file_name());
+        }
+        sorted_names.sort_unstable_by(|a, b| a.as_encoded_bytes().cmp(b.as_encoded_bytes()));
+        Ok(Listing { folder: folder.to_owned(), taken, sorted_names })
+    }
+}
+
+/// A name beside `path`, cut to the length that file systems allow.
+pub(super) fn side_name(path: &Path, prefix: &str, suffix: &str) -> PathBuf {
+    let own = path.file_name().unwrap_or_default();
+    let mut name = OsString::from(prefix);
+    match own.as_encoded_bytes() {
+        long if long.len() > 200 => name.push(format!("{:016x}", xxhash_rust::xxh3::xxh3_64(long))),
+        _ => name.push(own),
+    }
+    name.push(suffix);
+    path.with_file_name(name)
+}
+
+/// The numbered side files of `path` with this ending: number, hash and path, oldest first.
+pub(super) fn side_files(path: &Path, ending: &str) -> io::Result<Vec<(u32, Option<u64>, PathBuf)>> {
+    thread_local! {
+        static LAST: Cell<Option<Listing>> = const { Cell::new(None) };
+    }
+    let folder = path.parent().unwrap_or(path);
+    let holds = |last: &Listing| {
+        last.folder == folder
+            && last.taken.elapsed() < LISTING_LASTS
+            && path.metadata().is_ok_and(|file| is_long_untouched(&file))
+    };
+    let listing = LAST.take().filter(holds).map_or_else(|| Listing::of(folder), Ok)?;
+    let stem = side_name(path, "", ".pisess-");
+    let (stem, names) = (stem.file_name().unwrap_or_default().as_encoded_bytes(), &listing.sorted_names);
+    let own = names[names.partition_point(|name| name.as_encoded_bytes() < stem)..]
+        .iter()
+        .map_while(|name| Some((name, name.as_encoded_bytes().strip_prefix(stem)?)));
+    let numbered = |(name, rest): (&OsString, &[u8])| {
+        let middle = str::from_utf8(rest).ok()?.strip_suffix(ending)?;
+        let (number, hash) = middle.split_once('-').unwrap_or((middle, ""));
+        Some((number.parse().ok()?, u64::from_str_radix(hash, 16).ok(), folder.join(name)))
+    };
+    let mut found: Vec<_> = own.filter_map(numbered).collect();
+    found.sort();
+    LAST.set(Some(listing));
+    Ok(found)
+}
+
+/// Whether no pisess can have given a session a side file since any listing that still lasts.
+/// Each link to it and each rename sets its change time, which the coarsest file systems keep in steps of 2 s.
+#[cfg(unix)]
+fn is_long_untouched(file: &Metadata) -> bool {
+    let changed = std::os::unix::fs::MetadataExt::ctime(file);
+    changed + 2 + (LISTING_LASTS.as_secs() as i64) < crate::time::now() / 1000
+}
+
+#[cfg(not(unix))]
+fn is_long_untouched(_: &Metadata) -> bool {
+    false
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use std::fs;
+
+    use super::*;
+
+    #[test]
+    fn a_listing_serves_the_next_session_unless_that_has_been_touched() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = |name: &str| folder.path().join(name);
+        for name in ["a.jsonl", "b.jsonl", "b.jsonl.pisess-10-ff.bak", "b.jsonl.pisess-9-0a.bak", "c.jsonl"] {
+            fs::write(path(name), "").unwrap();
+        }
+        while !is_long_untouched(&path("c.jsonl").metadata().unwrap()) {
+            std::thread::sleep(LISTING_LASTS / 10);
+        }
+        let numbers = |name: &str| {
+            side_files(&path(name), ".bak").unwrap().into_iter().map(|(number, ..)| number).collect::<Vec<_>>()
+        };
+        assert_eq!((numbers("a.jsonl"), numbers("b.jsonl")), (vec![], vec![9, 10]));
+        fs::hard_link(path("a.jsonl"), path("a.jsonl.pisess-1-00.bak")).unwrap();
+        assert_eq!(numbers("a.jsonl"), [1]);
+        fs::write(path("c.jsonl.pisess-4-00.bak"), "").unwrap();
+        std::thread::sleep(LISTING_LASTS);
+        assert_eq!(numbers("c.jsonl"), [4]);
+    }
+}
