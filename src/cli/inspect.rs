@@ -29,6 +29,7 @@ pub struct Args {
 }
 
 const MOST_ROWS: usize = 8;
+const MOST_KINDS: usize = 5;
 
 pub fn run(app: &mut App, args: Args) -> Outcome {
     let (session, report) = app.open_quietly(args.session.as_deref(), Totals::Costs)?;
@@ -98,7 +99,7 @@ pub fn run(app: &mut App, args: Args) -> Outcome {
     section(&columns, models.iter().copied().take(most).map(spent).collect(), models.len())?;
 
     let share = |bytes: u64| format!("{:.0}%", 100.0 * bytes as f64 / session.size().max(1) as f64);
-    let kinds = overview.kinds.iter().take(most.min(if args.all { most } else { 5 }));
+    let kinds = overview.kinds.iter().take(if args.all { most } else { MOST_KINDS });
     let kinds =
         kinds.map(|&(kind, lines, bytes)| vec![kind.name().to_owned(), number(lines), size(bytes), share(bytes)]);
     section(

@@ -200,8 +200,8 @@ bitflags! {
         const RESUME_MARK = 1 << 10;
         /// A compaction that names its boundary in the short spelling.
         const RETAINS_FROM = 1 << 11;
-/// A compaction with a blank summary, or a reply that claims more tokens than any window holds.
-const DUBIOUS = 1 << 12;
+        /// A compaction with a blank summary, or a reply that claims more tokens than any window holds.
+        const DUBIOUS = 1 << 12;
     }
 
     /// Shapes that make Pi exit.
@@ -227,8 +227,8 @@ const DUBIOUS = 1 << 12;
         const HOOK_MESSAGE = 1 << 6;
         /// A message with a role: the file is a session, whatever became of its header.
         const MESSAGE = 1 << 7;
-/// There may be a reply through OpenAI Responses, whose signatures are JSON.
-const RESPONSES = 1 << 8;
+        /// There may be a reply through OpenAI Responses, whose signatures are JSON.
+        const RESPONSES = 1 << 8;
     }
 }
 

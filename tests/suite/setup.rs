@@ -215,5 +215,7 @@ fn a_model_name_is_not_taken_for_a_provider_that_was_not_meant() {
         "agent.config.json",
         json!({ "provider": { "baseURL": "https://gateway.example", "apiKeyEnv": "ANTHROPIC_API_KEY" } }).to_string(),
     );
-    sandbox.run("replay s.jsonl -m m").ends(2, "sends your key for anthropic, $ANTHROPIC_API_KEY, to gateway.example");
+    let caution = "sends your key for anthropic, $ANTHROPIC_API_KEY, to gateway.example";
+    sandbox.run("replay s.jsonl -m m").ends(2, caution);
+    sandbox.run("replay s.jsonl -m m --dry-run").ends(0, caution);
 }
