@@ -6,7 +6,8 @@
 //!
 //! - A lone surrogate becomes one of the last 2,048 private-use characters. A real character from
 //!   that range becomes the stand-ins of its two halves, so that no two strings collide.
-//! - An outsize number or a very deep value becomes a string that holds its source text.
+//! - An outsize number or a very deep value becomes a string that holds its source text. So does a
+//!   very long list of numbers in `data` or `details`, which as values would take forty times its size.
 
 use std::borrow::Cow;
 use std::fmt::Write;
@@ -24,6 +25,8 @@ const STAND_IN_LEAD: u8 = 0xF4;
 const VERBATIM: &str = "\u{10F800}\u{10FC00}";
 /// Safely below the depth at which serde_json gives up.
 pub(crate) const MAX_DEPTH: usize = 100;
+/// In bytes of text.
+const LONGEST_NUMBER_LIST: usize = 256 << 10;
 
 /// Parses what `JSON.parse` would accept after lossy UTF-8 decoding.
 pub fn parse(bytes: &[u8]) -> Option<Value> {
@@ -234,18 +237,31 @@ pub(crate) fn shield(text: &str) -> Cow<'_, str> {
         let _ = write!(rewrite.replace(from, to), "{}", Value::from(format!("{VERBATIM}{}", source.finish())));
     };
     let (mut at, mut depth, mut deep_start) = (0, 0usize, 0);
+    // The depth of the `data` or `details` key whose value this is in. No rule looks at the shape of what is there.
+    let mut payload = None;
     while let Some(&byte) = bytes.get(at) {
         let start = at;
         at += 1;
+        payload.take_if(|key| *key == depth && matches!(byte, b',' | b'}' | b']'));
         match byte {
             b'"' if depth > MAX_DEPTH => at = end_of_string(bytes, at),
-            b'"' => at = shield_string(&mut rewrite, at),
-            b'{' | b'[' => {
-                depth += 1;
-                if depth == MAX_DEPTH + 1 {
-                    deep_start = start;
-                }
+            b'"' => {
+                at = shield_string(&mut rewrite, at);
+                payload = payload.or(matches!(&bytes[start..at], br#""data""# | br#""details""#).then_some(depth));
             }
+            b'{' | b'[' => match payload.filter(|_| depth <= MAX_DEPTH).and_then(|_| long_number_list(&bytes[start..]))
+            {
+                Some(length) => {
+                    at = start + length;
+                    verbatim(&mut rewrite, start, at);
+                }
+                None => {
+                    depth += 1;
+                    if depth == MAX_DEPTH + 1 {
+                        deep_start = start;
+                    }
+                }
+            },
             b'}' | b']' => {
                 if depth == MAX_DEPTH + 1 {
                     verbatim(&mut rewrite, deep_start, at);
@@ -265,6 +281,16 @@ pub(crate) fn shield(text: &str) -> Cow<'_, str> {
         }
     }
     rewrite.finish()
+}
+
+/// The length of the value that `text` starts with, if it is how `JSON.stringify` writes many bytes:
+/// `[137,80,…]` for a `Buffer`, and `{"0":137,"1":80,…}` for a typed array.
+fn long_number_list(text: &[u8]) -> Option<usize> {
+    let inside = text.strip_prefix(b"[").or_else(|| text.starts_with(br#"{"0":"#).then(|| &text[1..]))?;
+    let is_numeric = |byte: &u8| matches!(byte, b'0'..=b'9' | b',' | b' ' | b'.' | b'-' | b'+' | b'e' | b':' | b'"');
+    let length = inside.iter().position(|byte| !is_numeric(byte)).filter(|&length| length > LONGEST_NUMBER_LIST)?;
+    let is_outside_strings = memchr::memchr_iter(b'"', &inside[..length]).count().is_multiple_of(2);
+    (is_outside_strings && matches!(inside[length], b']' | b'}')).then_some(length + 2)
 }
 
 fn is_outsize(number: &str) -> bool {
@@ -362,6 +388,20 @@ mod tests {
         ] {
             assert_eq!(to_string(&parse(source.as_bytes()).unwrap()), source);
         }
+    }
+
+    #[test]
+    fn a_long_list_of_numbers_is_one_value_and_ends_only_at_its_own_bracket() {
+        let numbers = "1,".repeat(LONGEST_NUMBER_LIST);
+        for (list, is_carried) in [("[N1]", true), (r#"[N"]"]"#, false), ("[N[1]]", false), ("[Ntrue]", false)] {
+            let source = format!(r#"{{"data":{},"a":[{numbers}1]}}"#, list.replace('N', &numbers));
+            let value = parse(source.as_bytes()).unwrap();
+            assert!(
+                value["data"].is_string() == is_carried && value["a"].is_array() && to_string(&value) == source,
+                "{list}"
+            );
+        }
+        assert_eq!(parse(format!(r#"{{"data":[{numbers}]}}"#).as_bytes()), None);
     }
 
     #[test]

@@ -20,6 +20,7 @@ mod rewrite;
 mod scope;
 mod search;
 mod show;
+mod signals;
 mod slim;
 mod stats;
 mod tree;
@@ -106,7 +107,7 @@ impl Command {
 
 pub fn main() -> ExitCode {
     let cli = Cli::parse();
-    take_over_signals();
+    signals::take_over();
     let mut app = App::new(cli.session_dir, cli.config);
     let outcome = cli.command.run(&mut app).and_then(|()| app.finish());
     match outcome {
@@ -120,19 +121,4 @@ pub fn main() -> ExitCode {
         }
     }
     ExitCode::from(app.status)
-}
-
-fn take_over_signals() {
-    pisess::survive_truncation();
-    drop(ctrlc::set_handler(|| {
-        pisess::edit::abandon_writes();
-        render::note("\ninterrupted; no file is half-written");
-        std::process::exit(130);
-    }));
-    // With a handler, passing a limit on file size is an error like a full disk.
-    #[cfg(unix)]
-    drop(signal_hook::flag::register(
-        signal_hook::consts::SIGXFSZ,
-        std::sync::Arc::new(std::sync::atomic::AtomicBool::new(false)),
-    ));
 }

@@ -23,6 +23,9 @@ pub(crate) use super::facts::RESUME_MARK;
 /// Small enough that a piece's rows are still in the cache when they are merged.
 const PIECE_BYTES: usize = 256 << 10;
 
+/// A tape can be forty times as long as its line, unless what is deep or a list of numbers is first made text.
+const LONGEST_PARSED_AS_IT_IS: usize = 4 << 20;
+
 /// Is told how many more bytes have been read, from any thread.
 pub type Progress<'a> = &'a (dyn Fn(u64) + Sync);
 
@@ -84,6 +87,9 @@ impl Scanner {
         {
             self.copy.clear();
             let abridged = abridge(object, &mut self.copy);
+            if self.copy.len() > LONGEST_PARSED_AS_IT_IS {
+                return self.read_with_care(line, out);
+            }
             match self.parse_copy(out, abridged) {
                 Some(row) => return row,
                 None if abridged => {
@@ -98,7 +104,7 @@ impl Scanner {
         self.read_with_care(line, out)
     }
 
-    /// For whatever simd-json refused, which JavaScript may still accept.
+    /// For whatever simd-json refused, which JavaScript may still accept, or would need too much memory for.
     #[cold]
     fn read_with_care(&mut self, line: &[u8], out: &mut Scanned) -> Row {
         let text = json::decode(line);

@@ -5,7 +5,7 @@ use std::fs::OpenOptions;
 use std::io::{Read, Write};
 use std::process::{Child, Command, Stdio};
 
-use crate::support::grow::Log;
+use crate::support::grow::{Log, call};
 use crate::support::mock::{Answer, Mock};
 use crate::support::{Ran, Sandbox, finish};
 
@@ -71,13 +71,17 @@ fn what_is_no_session_gets_a_message_from_every_command() {
     assert_eq!(sandbox.names("").len(), 3);
 }
 
-/// Starts `show` on a file that is large enough to be mapped, and leaves it waiting on its full pipe.
 fn show_midway(sandbox: &Sandbox) -> Child {
+    midway(sandbox, &mut sandbox.command(["show", "s.jsonl"]))
+}
+
+/// Starts a command on a file that is large enough to be mapped, and leaves it waiting on its full pipe.
+fn midway(sandbox: &Sandbox, command: &mut Command) -> Child {
     sandbox.write(
         "s.jsonl",
         (0..4000).fold(Log::new(), |log, _| log.user("question").says("answer")).user("the end").text(),
     );
-    let mut child = sandbox.command(["show", "s.jsonl"]).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
     child.stdout.as_mut().unwrap().read_exact(&mut [0]).unwrap();
     child
 }
@@ -113,5 +117,33 @@ fn ctrl_c_and_a_full_output_end_cleanly() {
         for line in ["validate s.jsonl", "show s.jsonl", "stats s.jsonl --format csv", "completions bash"] {
             capped(&sandbox, &format!("pisess {line} > /dev/full")).ends(2, "cannot write the output");
         }
+    }
+}
+
+#[test]
+fn under_nohup_a_hang_up_is_ignored_and_a_kill_is_not() {
+    let sandbox = Sandbox::new();
+    for (signal, status) in [("-HUP", 0), ("-TERM", 130)] {
+        let mut nohup = Command::new("nohup");
+        nohup.args([env!("CARGO_BIN_EXE_pisess"), "show", "s.jsonl"]).current_dir(sandbox.path(""));
+        let mut child = midway(&sandbox, &mut nohup);
+        Command::new("kill").args([signal, &child.id().to_string()]).status().unwrap();
+        // Reading lets it finish, so it is done only where it should.
+        let ended = if status == 0 { child.wait_with_output().unwrap().status } else { child.wait().unwrap() };
+        assert_eq!(ended.code(), Some(status), "{signal}");
+    }
+}
+
+#[test]
+fn bytes_that_were_saved_as_numbers_are_carried_in_little_memory() {
+    let buffer = format!(r#"{{"type":"Buffer","data":[{}0]}}"#, "7,".repeat(10_000_000));
+    let typed_array = format!("{{{}}}", (0..1_500_000).map(|at| format!(r#""{at}":7"#)).collect::<Vec<_>>().join(","));
+    for details in [buffer, typed_array] {
+        let (sandbox, log) = (Sandbox::new(), Log::new().user("hi").reply(&[call("a")]).result("a", "read"));
+        sandbox.write("s.jsonl", log.text().replace("\"toolName\"", &format!("\"details\":{details},\"toolName\"")));
+        READERS.iter().for_each(|command| drop(capped(&sandbox, &format!("pisess {command} s.jsonl")).ends(0, "")));
+        assert!(capped(&sandbox, "pisess context s.jsonl --format json").out.contains(&details));
+        capped(&sandbox, "pisess slim s.jsonl --details").ends(0, "details");
+        assert_eq!(sandbox.read("s.jsonl"), log.text().as_bytes());
     }
 }
