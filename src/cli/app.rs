@@ -163,7 +163,15 @@ impl App {
     /// The files under PATH arguments, or in the session folder if there are none.
     pub fn find(&self, paths: &[PathBuf]) -> Outcome<Vec<Found>> {
         let paths: Vec<PathBuf> = match paths {
-            [] => vec![self.session_folder()?.path],
+            [] => match self.session_folder()? {
+                SessionFolder { path, source, .. } if path.try_exists().is_ok_and(|exists| !exists) => {
+                    let folder = path.display();
+                    return refuse(format!(
+                        "no session found: {folder} ({source}) does not exist; name a file or a folder"
+                    ));
+                }
+                folder => vec![folder.path],
+            },
             // What is neither a file nor an id is left to fail as a file, among the others.
             [_, _, ..] => paths.iter().map(|path| self.locate(path).unwrap_or_else(|_| path.clone())).collect(),
             [path] => vec![self.locate(path)?],

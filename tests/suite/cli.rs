@@ -243,3 +243,8 @@ fn an_install_from_git_finds_one_package() {
     let files = walkdir::WalkDir::new(env!("CARGO_MANIFEST_DIR")).into_iter().filter_entry(is_searched).flatten();
     assert_eq!(files.filter(|file| file.file_name() == "Cargo.toml").count(), 1);
 }
+
+#[test]
+fn a_session_folder_that_does_not_exist_is_named_with_its_source() {
+    Sandbox::new().run("validate").ends(2, "sessions (Pi's default) does not exist; name a file");
+}
