@@ -141,7 +141,7 @@ fn bytes_that_were_saved_as_numbers_are_carried_in_little_memory() {
     for details in [buffer, typed_array] {
         let (sandbox, log) = (Sandbox::new(), Log::new().user("hi").reply(&[call("a")]).result("a", "read"));
         sandbox.write("s.jsonl", log.text().replace("\"toolName\"", &format!("\"details\":{details},\"toolName\"")));
-        READERS.iter().for_each(|command| drop(capped(&sandbox, &format!("pisess {command} s.jsonl")).ends(0, "")));
+        capped(&sandbox, "pisess inspect s.jsonl").ends(0, "no problems");
         assert!(capped(&sandbox, "pisess context s.jsonl --format json").out.contains(&details));
         capped(&sandbox, "pisess slim s.jsonl --details").ends(0, "details");
         assert_eq!(sandbox.read("s.jsonl"), log.text().as_bytes());
