@@ -26,20 +26,16 @@ pub struct Undone {
     pub saved: Option<PathBuf>,
 }
 
-fn next_number(path: &Path, ending: &str) -> io::Result<u32> {
-    Ok(side_files(path, ending)?.last().map_or(1, |(number, ..)| number.saturating_add(1)))
+fn next_number(taken: &[(u32, Option<u64>, PathBuf)]) -> u32 {
+    taken.last().map_or(1, |(number, ..)| number.saturating_add(1))
 }
 
 pub(super) fn create(path: &Path, like: &Metadata, replacement_hash: u64) -> io::Result<Provisional> {
     // A run that was killed before its rename left a second name for this very file, not a backup.
-    for (.., stale) in side_files(path, ".bak")?.iter().filter(|(.., file)| is_second_name(file, like)) {
-        fs::remove_file(stale)?;
-    }
-    preserve(
-        path,
-        like,
-        side_name(path, "", &format!(".pisess-{}-{replacement_hash:016x}.bak", next_number(path, ".bak")?)),
-    )
+    let (stale, backups): (Vec<_>, Vec<_>) =
+        side_files(path, ".bak")?.into_iter().partition(|(.., file)| is_second_name(file, like));
+    stale.iter().try_for_each(|(.., file)| fs::remove_file(file))?;
+    preserve(path, like, side_name(path, "", &format!(".pisess-{}-{replacement_hash:016x}.bak", next_number(&backups))))
 }
 
 pub(super) fn is_second_name(file: &Path, of: &Metadata) -> bool {
@@ -72,8 +68,8 @@ pub fn undo(path: &Path, dry_run: bool) -> Result<Undone> {
     else {
         refuse!("{} has no backup to go back to", path.display());
     };
-    let name =
-        side_name(path, "", &format!(".pisess-{}.undone", next_number(path, ".undone").during("look beside", path)?));
+    let undone = side_files(path, ".undone").during("look beside", path)?;
+    let name = side_name(path, "", &format!(".pisess-{}.undone", next_number(&undone)));
     let has_changed = Some(hash_of(&file).during("read", path)?) != written;
     if dry_run {
         return Ok(Undone { restored, saved: has_changed.then_some(name) });

@@ -1,7 +1,7 @@
 //! The side files that lie beside a session.
 
 use std::cell::Cell;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::fs::Metadata;
 use std::io;
 use std::path::{Path, PathBuf};
@@ -10,22 +10,31 @@ use std::time::{Duration, Instant};
 /// After this, a file that the user has put into the folder must be seen.
 const LISTING_LASTS: Duration = Duration::from_secs(1);
 
-/// The side files in one folder. Listing it again for each of its sessions would take quadratic time.
-struct Listing {
-    folder: PathBuf,
-    taken: Instant,
-    sorted_names: Vec<OsString>,
-}
+/// The names in one folder, sorted. Listing it again for each of its sessions would take quadratic time.
+#[derive(Default)]
+pub(crate) struct Listing(Vec<OsString>);
 
 impl Listing {
-    fn of(folder: &Path) -> io::Result<Listing> {
-        let (taken, mut sorted_names) = (Instant::now(), Vec::new());
-        for file in folder.read_dir()? {
-            sorted_names.push(file?.file_name());
-        }
-        sorted_names.sort_unstable_by(|a, b| a.as_encoded_bytes().cmp(b.as_encoded_bytes()));
-        Ok(Listing { folder: folder.to_owned(), taken, sorted_names })
+    pub fn of(folder: &Path) -> io::Result<Listing> {
+        let mut names = folder.read_dir()?.map(|file| Ok(file?.file_name())).collect::<io::Result<Vec<_>>>()?;
+        names.sort_unstable_by(|a, b| a.as_encoded_bytes().cmp(b.as_encoded_bytes()));
+        Ok(Listing(names))
     }
+
+    /// Each name that is `start` and then some text, with that text.
+    pub fn starting_with<'a>(&'a self, start: &'a OsStr) -> impl Iterator<Item = (&'a OsString, &'a str)> {
+        let start = start.as_encoded_bytes();
+        self.0[self.0.partition_point(|name| name.as_encoded_bytes() < start)..]
+            .iter()
+            .map_while(move |name| Some((name, name.as_encoded_bytes().strip_prefix(start)?)))
+            .filter_map(|(name, rest)| Some((name, str::from_utf8(rest).ok()?)))
+    }
+}
+
+struct Remembered {
+    folder: PathBuf,
+    taken: Instant,
+    listing: Listing,
 }
 
 /// A name beside `path`, cut to the length that file systems allow.
@@ -43,28 +52,28 @@ pub(super) fn side_name(path: &Path, prefix: &str, suffix: &str) -> PathBuf {
 /// The numbered side files of `path` with this ending: number, hash and path, oldest first.
 pub(super) fn side_files(path: &Path, ending: &str) -> io::Result<Vec<(u32, Option<u64>, PathBuf)>> {
     thread_local! {
-        static LAST: Cell<Option<Listing>> = const { Cell::new(None) };
+        static LAST: Cell<Option<Remembered>> = const { Cell::new(None) };
     }
     let folder = path.parent().unwrap_or(path);
-    let holds = |last: &Listing| {
+    let holds = |last: &Remembered| {
         last.folder == folder
             && last.taken.elapsed() < LISTING_LASTS
             && path.metadata().is_ok_and(|file| is_long_untouched(&file))
     };
-    let listing = LAST.take().filter(holds).map_or_else(|| Listing::of(folder), Ok)?;
+    let current = match LAST.take().filter(holds) {
+        Some(last) => last,
+        None => Remembered { folder: folder.to_owned(), taken: Instant::now(), listing: Listing::of(folder)? },
+    };
     let stem = side_name(path, "", ".pisess-");
-    let (stem, names) = (stem.file_name().unwrap_or_default().as_encoded_bytes(), &listing.sorted_names);
-    let own = names[names.partition_point(|name| name.as_encoded_bytes() < stem)..]
-        .iter()
-        .map_while(|name| Some((name, name.as_encoded_bytes().strip_prefix(stem)?)));
-    let numbered = |(name, rest): (&OsString, &[u8])| {
-        let middle = str::from_utf8(rest).ok()?.strip_suffix(ending)?;
+    let numbered = |(name, rest): (&OsString, &str)| {
+        let middle = rest.strip_suffix(ending)?;
         let (number, hash) = middle.split_once('-').unwrap_or((middle, ""));
         Some((number.parse().ok()?, u64::from_str_radix(hash, 16).ok(), folder.join(name)))
     };
-    let mut found: Vec<_> = own.filter_map(numbered).collect();
+    let mut found: Vec<_> =
+        current.listing.starting_with(stem.file_name().unwrap_or_default()).filter_map(numbered).collect();
     found.sort();
-    LAST.set(Some(listing));
+    LAST.set(Some(current));
     Ok(found)
 }
 

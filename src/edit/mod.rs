@@ -10,6 +10,7 @@ mod translate;
 mod writer;
 
 pub use backup::{Undone, undo};
+pub(crate) use beside::Listing;
 pub use export::{Export, convert, fork};
 pub use folders::create_private_folder;
 pub(crate) use folders::{is_in_the_way, move_new};

@@ -190,19 +190,15 @@ impl Relocation {
     }
 }
 
-/// The sorted names in each folder that a session leaves, read once.
+/// The names in each folder that a session leaves, read once.
 #[derive(Default)]
-struct Folders(HashMap<PathBuf, Vec<String>>);
+struct Folders(HashMap<PathBuf, edit::Listing>);
 
 impl Folders {
     /// From and to: for each side file, which is named as the session is up to its ending, and then for the session.
     fn moves_for(&mut self, path: &Path, to: &Path) -> Vec<(PathBuf, PathBuf)> {
-        let names = self.0.entry(path.parent().unwrap_or(path).to_owned()).or_insert_with_key(|folder| {
-            let files = folder.read_dir().into_iter().flatten().flatten();
-            let mut names: Vec<String> = files.filter_map(|file| file.file_name().into_string().ok()).collect();
-            names.sort();
-            names
-        });
+        let folder = path.parent().unwrap_or(path).to_owned();
+        let names = self.0.entry(folder).or_insert_with_key(|folder| edit::Listing::of(folder).unwrap_or_default());
         let is_side_file = |ending: &str| {
             ending.is_empty()
                 || ending.starts_with(".jsonl.")
@@ -210,11 +206,9 @@ impl Folders {
         };
         let (stem, mut moves) = (path.file_stem().unwrap_or_default().to_string_lossy(), Vec::new());
         for start in [stem.to_string(), format!(".{stem}")] {
-            let alike = names[names.partition_point(|name| *name < start)..]
-                .iter()
-                .map_while(|name| Some((name, name.strip_prefix(&start)?)));
             moves.extend(
-                alike
+                names
+                    .starting_with(start.as_ref())
                     .filter(|(_, ending)| is_side_file(ending))
                     .map(|(name, _)| (path.with_file_name(name), to.with_file_name(name))),
             );
