@@ -100,19 +100,17 @@ pub fn run(app: &mut App, args: Args) -> Outcome {
     let replay = Replay::new(&recording, provider.targets(&environment, Some(recording.end()))?, output);
     let estimates = replay.estimates()?;
     let plan = fact("session", &source.path().to_string_lossy()) + &plan_text(&replay, &estimates, &options);
-    let caution = || replay.targets.iter().filter_map(|target| target.caution()).for_each(render::warn);
-    if args.dry_run {
-        caution();
-    }
-    if args.dry_run && args.format != Format::Human {
+    let is_plan_the_output = args.dry_run && args.format == Format::Human;
+    if !is_plan_the_output {
         render::note(&plan);
-        return requests_as_json(app, &replay, &estimates);
     }
-    if args.dry_run {
+    replay.targets.iter().filter_map(|target| target.caution()).for_each(render::warn);
+    if is_plan_the_output {
         return Ok(writeln!(app.out, "{plan}This was a dry run: nothing was sent.")?);
     }
-    render::note(&plan);
-    caution();
+    if args.dry_run {
+        return requests_as_json(app, &replay, &estimates);
+    }
     replay.targets.iter().try_for_each(|target| target.check_key())?;
     // A rerun may need more requests than its estimate says, so only the other modes can be known to be done.
     let sends = |&(_, estimate): &(&_, &Estimate)| estimate.requests > 0 || options.mode == Mode::Rerun;
