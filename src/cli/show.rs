@@ -32,15 +32,23 @@ pub struct Args {
 pub struct Transcript<'s> {
     pub session: &'s Session,
     pub path: Vec<RowId>,
+    name: Option<String>,
     labels: BTreeMap<RowId, String>,
     in_context: HashSet<RowId>,
 }
 
 impl<'s> Transcript<'s> {
-    fn new(session: &'s Session, leaf: Option<RowId>) -> Self {
+    fn new(session: &'s Session, leaf: Option<RowId>, format: Format) -> Self {
         let path = leaf.map(|leaf| session.path_to(leaf)).unwrap_or_default();
         let in_context = leaf.map(|leaf| session.context_rows(leaf)).unwrap_or_default().into_iter().collect();
-        Transcript { session, path, labels: session.labels(), in_context }
+        // A document is made to be shared, so even a name or a label from off its path stays out of it.
+        let (name, labels) = match format {
+            Format::Html | Format::Markdown => {
+                (session.name_among(path.iter().copied()), session.labels_among(path.iter().copied()))
+            }
+            _ => (session.name(), session.labels()),
+        };
+        Transcript { session, path, name, labels, in_context }
     }
 
     pub fn is_folded(&self, row: RowId) -> bool {
@@ -61,13 +69,13 @@ impl<'s> Transcript<'s> {
     }
 
     pub fn title(&self) -> String {
-        self.session.name().unwrap_or_else(|| format!("Session {}", self.session.header().id))
+        self.name.clone().unwrap_or_else(|| format!("Session {}", self.session.header().id))
     }
 }
 
 pub fn run(app: &mut App, args: Args) -> Outcome {
     let session = app.open(args.session.as_deref())?;
-    let shown = Transcript::new(&session, session.resolve_or_active(args.at.as_deref())?);
+    let shown = Transcript::new(&session, session.resolve_or_active(args.at.as_deref())?, args.format);
     let out = &mut app.out;
     match args.format {
         Format::Json => {

@@ -1,5 +1,7 @@
 //! The tree as a list to draw, with straight runs collapsed.
 
+use std::collections::BTreeMap;
+
 use super::Session;
 use crate::read::row::{Kind, RowId};
 
@@ -32,7 +34,18 @@ pub struct Node {
 impl Session {
     /// The tree in drawing order; with `all`, nothing is collapsed.
     pub fn layout(&self, all: bool) -> Vec<Node> {
-        let mut labels = self.labels();
+        self.layout_of(all, self.labels(), |_| true)
+    }
+
+    /// Like [`Session::layout`], as if the file held only the entries that `is_drawn` accepts, and only these labels.
+    /// Whatever it accepts, it must accept the parent too.
+    pub fn layout_of(
+        &self,
+        all: bool,
+        mut labels: BTreeMap<RowId, String>,
+        is_drawn: impl Fn(RowId) -> bool,
+    ) -> Vec<Node> {
+        let children_of = |row: RowId| self.children(row).filter(|&child| is_drawn(child));
         let mut is_active = vec![false; self.table().rows.len()];
         self.active_leaf()
             .into_iter()
@@ -43,13 +56,13 @@ impl Session {
             self.parent(row).into_iter().for_each(|parent| sizes[parent.index()] += sizes[row.index()]);
         }
         let mut nodes: Vec<Node> = Vec::new();
-        let mut pending: Vec<_> =
-            self.entries().rev().filter(|&row| self.parent(row).is_none()).map(|root| (root, None, 0, false)).collect();
+        let roots = self.entries().filter(|&row| self.parent(row).is_none() && is_drawn(row));
+        let mut pending: Vec<_> = roots.rev().map(|root| (root, None, 0, false)).collect();
         while let Some((start, mut parent, level, opens_branch)) = pending.pop() {
-            let only_child = |&row: &RowId| self.children(row).next().filter(|_| self.children(row).nth(1).is_none());
+            let only_child = |&row: &RowId| children_of(row).next().filter(|_| children_of(row).nth(1).is_none());
             let run: Vec<RowId> = std::iter::successors(Some(start), only_child).collect();
             let end = run[run.len() - 1];
-            let mut children: Vec<RowId> = self.children(end).collect();
+            let mut children: Vec<RowId> = children_of(end).collect();
             let last_prompt =
                 run.iter().copied().rfind(|&row| self.kind(row) == Kind::User).filter(|_| children.is_empty());
             let is_landmark = |row: RowId| {

@@ -159,6 +159,18 @@ impl Session {
         Some(json::text(&name).trim().to_owned()).filter(|name| !name.is_empty())
     }
 
+    /// The name that these entries give it, for output that must hold nothing of any other entry.
+    pub fn name_among(&self, rows: impl Iterator<Item = RowId>) -> Option<String> {
+        let is_naming = |&row: &RowId| self.kind(row) == Kind::SessionInfo;
+        let newest = rows.filter(is_naming).max();
+        if newest == self.entries().rfind(is_naming) {
+            return self.name();
+        }
+        let entry = self.entry(newest?);
+        let name = json::text(&entry["name"]).trim();
+        if name.is_empty() { None } else { Some(name.to_owned()) }
+    }
+
     /// Every entry of the tree, in file order.
     pub fn entries(&self) -> impl DoubleEndedIterator<Item = RowId> + Clone {
         self.table().iter().filter(|(_, row)| row.kind.is_node()).map(|(at, _)| at)

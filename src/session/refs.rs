@@ -12,8 +12,13 @@ const MOST_CANDIDATES: usize = 10;
 impl Session {
     /// The label of each entry that has one.
     pub fn labels(&self) -> BTreeMap<RowId, String> {
+        self.labels_among(self.entries())
+    }
+
+    /// The labels that these entries set, for output that must hold nothing of any other entry.
+    pub fn labels_among(&self, rows: impl Iterator<Item = RowId>) -> BTreeMap<RowId, String> {
         let mut labels = BTreeMap::new();
-        for row in self.entries().filter(|&row| self.kind(row) == Kind::Label) {
+        for row in rows.filter(|&row| self.kind(row) == Kind::Label) {
             match (self.target(row), self.entry(row)["label"].as_str()) {
                 (Some(target), Some(label)) if !label.is_empty() => labels.insert(target, label.to_owned()),
                 (Some(target), _) => labels.remove(&target),

@@ -80,3 +80,25 @@ fn chromium_runs_and_fetches_nothing_even_without_the_pages_policy() {
         assert!(!dom.contains("<title>ran") && server.accept().is_err());
     }
 }
+
+#[test]
+fn a_page_holds_only_its_path() {
+    let name = |name: &str| json!({ "type": "session_info", "name": name });
+    let label = |label: &str| json!({ "type": "label", "targetId": "e1", "label": label });
+    let log = Log::new().user("[shared]").entry(name("[title]"));
+    let log = log.says("[third]").entry(label("[thirdlabel]"));
+    let log = log.at("e2").says("[left]");
+    let log = log.at("e2").says("[right]").user("[later]").entry(label("[laterlabel]")).entry(name("[latername]"));
+    let sandbox = Sandbox::new();
+    sandbox.write("s.jsonl", log.text());
+    for (command, expected) in [
+        ("show s.jsonl --at e6 --format html", vec!["right", "shared", "title"]),
+        ("show s.jsonl --at e6 --format markdown", vec!["right", "shared", "title"]),
+        ("diff s.jsonl e5 e6 --format html", vec!["left", "right", "shared", "title"]),
+    ] {
+        let page = sandbox.run(command).out.replace('\\', "");
+        let marks = ["later", "laterlabel", "latername", "left", "right", "shared", "third", "thirdlabel", "title"];
+        let found: Vec<&str> = marks.into_iter().filter(|mark| page.contains(&format!("[{mark}]"))).collect();
+        assert_eq!(found, expected, "{command}");
+    }
+}

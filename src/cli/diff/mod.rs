@@ -125,9 +125,12 @@ pub fn parting(diff: &Diff) -> String {
 
 /// A side by its leaf, its label and, if there are two, its file.
 pub fn name_of(diff: &Diff, branch: &Branch) -> String {
+    name_with_labels(diff, branch, &branch.session.labels())
+}
+
+pub fn name_with_labels(diff: &Diff, branch: &Branch, labels: &std::collections::BTreeMap<RowId, String>) -> String {
     let session = branch.session;
     let label = |leaf: RowId| {
-        let labels = session.labels();
         session
             .ancestors(leaf)
             .take(branch.rows.len())

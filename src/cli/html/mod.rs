@@ -6,11 +6,11 @@ mod prose;
 use std::io::{self, Write};
 
 use askama::Template;
-use pisess::diff::{Change, Diff, Step};
+use pisess::diff::{Branch, Change, Diff, Step};
 use pisess::words::count;
 use pisess::{Kind, Part, View};
 
-use super::diff::{figures, name_of, parting};
+use super::diff::{figures, name_with_labels, parting};
 use super::render::changes::{Hunk, Line};
 use super::render::transcript::{arguments_text, stream, title};
 use super::render::{safe, when};
@@ -176,10 +176,11 @@ pub fn hunk(hunk: &Hunk) -> String {
 
 pub fn diff(out: &mut impl Write, diff: &Diff, steps: &[Step], full: bool) -> io::Result<()> {
     let (left, right) = (&diff.left, &diff.right);
-    let titles = vec![String::new(), name_of(diff, left), name_of(diff, right)];
+    let shared = |branch: &Branch| branch.base.map(|base| branch.session.path_to(base)).unwrap_or_default();
+    let whole_path = |branch: &Branch| [shared(branch), branch.rows.clone()].concat().into_iter();
+    let name_of = |branch: &Branch| name_with_labels(diff, branch, &branch.session.labels_among(whole_path(branch)));
+    let titles = vec![String::new(), name_of(left), name_of(right)];
     let table = [titles].into_iter().chain(figures(diff).into_iter().map(Vec::from)).collect();
-    let shared =
-        |branch: &pisess::diff::Branch| branch.base.map(|base| branch.session.path_to(base)).unwrap_or_default();
     let paths = [("left", "left-", &left.rows[..]), ("right", "right-", &right.rows[..])];
     let pictures = match std::ptr::eq(left.session, right.session) {
         true => vec![Picture::of(left.session, &paths, &shared(left))],
@@ -188,7 +189,7 @@ pub fn diff(out: &mut impl Write, diff: &Diff, steps: &[Step], full: bool) -> io
             Picture::of(right.session, &paths[1..], &shared(right)),
         ],
     };
-    let title = right.session.name().unwrap_or_else(|| "Two branches".to_owned());
+    let title = right.session.name_among(whole_path(right)).unwrap_or_else(|| "Two branches".to_owned());
     Page { title, lead: parting(diff), tables: vec![table], pictures }
         .write(out, |out| stream(out, steps, |&step| hunk(&Hunk::of(diff, step, full))))
 }

@@ -1,4 +1,4 @@
-//! The tree as a small drawing, with some paths picked out.
+//! The paths of a page as a small drawing. Pages are shared, so it shows no other entry.
 
 use std::collections::HashMap;
 
@@ -6,8 +6,8 @@ use pisess::{RowId, Session};
 
 use crate::cli::render::fit;
 
-/// Beyond this many rows, only the paths that are picked out are drawn.
-const MOST_ROWS: usize = 300;
+/// Paths of up to this many entries are drawn whole.
+const MOST_UNCOLLAPSED: usize = 40;
 const ROW: usize = 22;
 const INDENT: usize = 14;
 
@@ -33,23 +33,22 @@ impl Picture {
     pub fn of(session: &Session, paths: &[(&'static str, &'static str, &[RowId])], shared: &[RowId]) -> Picture {
         let mut picked: HashMap<RowId, (&str, Option<&str>)> =
             shared.iter().map(|&row| (row, ("shared", None))).collect();
-        paths
-            .iter()
-            .for_each(|&(class, prefix, rows)| picked.extend(rows.iter().map(|&row| (row, (class, Some(prefix))))));
-        let entries = session.entries().count();
-        let nodes = session.layout(entries <= 40);
+        for &(class, prefix, rows) in paths {
+            picked.extend(rows.iter().map(|&row| (row, (class, Some(prefix)))));
+        }
+        let is_picked = |row: RowId| picked.contains_key(&row);
+        let labels = session.labels_among(session.entries().filter(|&row| is_picked(row)));
+        let nodes = session.layout_of(picked.len() <= MOST_UNCOLLAPSED, labels, is_picked);
         let mut drawn: HashMap<usize, (usize, usize)> = HashMap::new();
         let mut dots = Vec::new();
-        for (place, node) in
-            nodes.iter().enumerate().filter(|(_, node)| nodes.len() <= MOST_ROWS || picked.contains_key(&node.entry))
-        {
+        for (place, node) in nodes.iter().enumerate() {
             let (x, y) = (8 + INDENT * node.level.min(8), ROW / 2 + ROW * dots.len());
             drawn.insert(place, (x, y));
             let edge = node
                 .parent
                 .and_then(|parent| drawn.get(&parent))
                 .map(|(from_x, from_y)| format!("M{from_x} {from_y}V{}L{x} {y}", y - ROW * 2 / 3));
-            let (class, prefix) = picked.get(&node.entry).copied().unwrap_or(("other", None));
+            let (class, prefix) = picked[&node.entry];
             let view = session.view(node.entry);
             let label = node.label.as_ref().map(|label| format!("<{label}> ")).unwrap_or_default();
             let (anchor, caption) = (
