@@ -64,7 +64,7 @@ pub fn run(app: &mut App, args: Args) -> Outcome {
     cautions.iter().for_each(|caution| render::warn(caution));
 
     if !args.offline {
-        args.provider.confirm(targets.iter().filter(|target| target.check_key().is_ok()))?;
+        args.provider.confirm(targets.iter().filter(|target| target.check_key().is_ok()), None)?;
     }
     for target in &targets {
         let outcome = target.check_key().and_then(|()| match args.offline {

@@ -1,5 +1,6 @@
 //! What `replay` and `doctor` share: the flags that choose a model, and asking before anything is sent.
 
+use std::collections::BTreeSet;
 use std::io::{IsTerminal, Write};
 use std::time::Duration;
 
@@ -39,7 +40,7 @@ pub struct ProviderArgs {
     /// How often to try a request again
     #[arg(long, value_name = "N", default_value_t = 3)]
     pub retries: u32,
-    /// Send without asking
+    /// Send without asking; an agent.config counts only if --config names it
     #[arg(long, short)]
     yes: bool,
 }
@@ -85,16 +86,33 @@ impl ProviderArgs {
     }
 
     /// Returns only if the user agrees to send to these.
-    pub fn confirm<'t>(&self, targets: impl Iterator<Item = &'t Target>) -> Outcome {
-        let mut hosts: Vec<&str> = targets.filter(|target| !target.is_users_loopback).map(Target::host).collect();
-        hosts.sort_unstable();
-        hosts.dedup();
-        if self.yes || hosts.is_empty() {
+    ///
+    /// `prompt_named_by` is the `agent.config` that chose a file to send, if the user did not name that config.
+    pub fn confirm<'t>(&self, targets: impl Iterator<Item = &'t Target>, prompt_named_by: Option<&str>) -> Outcome {
+        let mut hosts = BTreeSet::new();
+        let mut unnamed_config = None;
+        for target in targets {
+            if target.is_users_loopback && target.steered_by.is_none() {
+                continue;
+            }
+            hosts.insert(target.host());
+            unnamed_config = unnamed_config.or(target.steered_by.as_deref()).or(prompt_named_by);
+        }
+        if hosts.is_empty() || (self.yes && unnamed_config.is_none()) {
             return Ok(());
         }
-        let hosts = hosts.join(" and ");
+        let hosts = Vec::from_iter(hosts).join(" and ");
         if !std::io::stdin().is_terminal() || !std::io::stderr().is_terminal() {
-            return refuse(format!("nothing was sent: sending to {hosts} needs a yes at the terminal, or --yes"));
+            return refuse(match unnamed_config {
+                Some(file) => format!(
+                    "nothing was sent: {file} lies in this folder and decides what goes to {hosts}. \
+                     Read it, then say yes at the terminal, or add --config {file} --yes"
+                ),
+                None => format!("nothing was sent: sending to {hosts} needs a yes at the terminal, or --yes"),
+            });
+        }
+        if let Some(file) = unnamed_config {
+            render::note(&format!("Part of this plan comes from {file}, which lies in this folder."));
         }
         write!(std::io::stderr(), "Send to {}? [y/N] ", render::line(&hosts))?;
         let mut answer = String::new();

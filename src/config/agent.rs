@@ -69,6 +69,10 @@ impl AgentConfig {
         }
     }
 
+    pub fn name(&self) -> String {
+        self.path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+    }
+
     /// Paths in the file are relative to this.
     pub fn folder(&self) -> &Path {
         self.path.parent().unwrap_or(&self.path)

@@ -77,6 +77,14 @@ impl Environment {
         self.expand(data, &self.home).join("pisess").join("replays")
     }
 
+    /// The name of the `agent.config` in the project folder, if it is in use without the user having named it.
+    pub(crate) fn unnamed_config(&self) -> Result<Option<String>> {
+        if self.config.is_some() {
+            return Ok(None);
+        }
+        Ok(agent::AgentConfig::load(self)?.map(|config| config.name()))
+    }
+
     /// The `systemPromptFile` of `agent.config`, which must lie inside the folder of that file.
     pub fn system_prompt_file(&self) -> Result<Option<PathBuf>> {
         let Some(config) = agent::AgentConfig::load(self)? else { return Ok(None) };

@@ -61,7 +61,7 @@ impl Environment {
     /// The model to ask. `recorded` is a session and the entry whose model is the last resort.
     pub fn target(&self, flags: &Flags, recorded: Option<(&crate::Session, crate::RowId)>) -> Result<Target> {
         let config = AgentConfig::load(self)?.unwrap_or_default();
-        let config_name = config.path.file_name().unwrap_or_default().to_string_lossy();
+        let config_name = config.name();
         let recorded = recorded.map_or(Value::Null, |(session, leaf)| {
             let (level, mut model) = session.settings(Some(leaf));
             model["thinkingLevel"] = level;
@@ -199,9 +199,11 @@ impl Sources<'_> {
             setting("thinking", &format!("{}{caveat}", thinking.name()), thinking_source),
             price.map_or(setting("price", "unknown", ""), |price| setting("price", &price, model.source)),
         ];
+        let is_users_loopback = is_loopback(&base_url) && ["--base-url", MODELS_FILE].contains(&url_source);
         let idle = self.settings["httpIdleTimeoutMs"].as_u64().filter(|&millis| millis > 0).unwrap_or(300_000);
         Ok(Target {
-            is_users_loopback: is_loopback(&base_url) && ["--base-url", MODELS_FILE].contains(&url_source),
+            is_users_loopback,
+            steered_by: self.steering_config(&base_url, is_users_loopback),
             patience: Duration::from_millis(idle),
             proxy: self.settings["httpProxy"].as_str().filter(|proxy| !proxy.is_empty()).map(str::to_owned),
             reply_cap: flags.max_tokens,
@@ -215,6 +217,31 @@ impl Sources<'_> {
             key,
             headers,
         })
+    }
+
+    /// The `agent.config` that the user did not name, if it has a say in where the session or a variable goes.
+    fn steering_config(&self, url: &Url, is_users_loopback: bool) -> Option<String> {
+        if self.environment.config.is_some() {
+            return None;
+        }
+        let (flags, config) = (self.flags, self.config);
+        let names_variable = flags.api_key_env.is_none() && self.configured_variable(url).is_some();
+        // With no URL, the protocol and the model choose the provider, and so the host.
+        let names_host = self.configured(&config.base_url).is_some()
+            || self.configured(&config.protocol).is_some()
+            || (flags.model.is_none() && self.configured(&config.model_id).is_some());
+        let chooses_host = names_host && flags.base_url.is_none() && !is_users_loopback;
+        (names_variable || chooses_host).then(|| self.config_name.to_owned())
+    }
+
+    /// The key variable of `agent.config`, unless that file means it for another host than `url`.
+    fn configured_variable(&self, url: &Url) -> Sourced<'_> {
+        if let Some((own, _)) = self.configured(&self.config.base_url)
+            && !Url::parse(own).is_ok_and(|own| own.origin() == url.origin())
+        {
+            return None;
+        }
+        self.configured(&self.config.api_key_env)
     }
 
     /// Of the providers on the URL's host, the one with its path, or else with the model.
@@ -233,12 +260,7 @@ impl Sources<'_> {
 
     /// A key goes only to the host that it is stored beside. `owner` is the provider at `url`, if there is one.
     fn key_for(&self, url: &Url, owner: Option<&str>) -> KeySource {
-        let is_for_this_host = |_: &(&str, &str)| {
-            self.configured(&self.config.base_url)
-                .is_none_or(|(own, _)| Url::parse(own).is_ok_and(|own| own.origin() == url.origin()))
-        };
-        let named = from(self.flags.api_key_env.as_deref(), "--api-key-env")
-            .or(self.configured(&self.config.api_key_env).filter(is_for_this_host));
+        let named = from(self.flags.api_key_env.as_deref(), "--api-key-env").or(self.configured_variable(url));
         if let Some((variable, source)) = named {
             let is_anothers = |(name, provider): &(&String, &Provider)| {
                 Some(name.as_str()) != owner && provider.key_variables.iter().any(|own| own == variable)

@@ -81,6 +81,9 @@ pub struct Target {
     pub settings: Vec<Setting>,
     /// Whether it is on this machine, by the word of a flag or of Pi's own files. Any other needs a yes.
     pub is_users_loopback: bool,
+    /// The name of an `agent.config` that merely lies in the folder, if it chose the host or the key's variable.
+    /// Anyone may have put it there, so a person must agree before anything is sent.
+    pub steered_by: Option<String>,
     /// How long a stream may be silent.
     pub patience: Duration,
     pub(crate) base_url: Url,

@@ -24,6 +24,8 @@ const USUAL_REPLY: u64 = 500;
 pub struct Recording {
     /// Where the system prompt comes from, in words.
     pub prompt_source: String,
+    /// The name of the `agent.config` that chose the prompt's file, if that config merely lies in the folder.
+    pub prompt_named_by: Option<String>,
     pub(super) session: Session,
     pub(super) options: Options,
     /// The entries from the first that is replayed to the end of the path.
@@ -87,6 +89,8 @@ impl Recording {
             None if has_own => (None, ""),
             None => (environment.system_prompt_file()?, "agent.config"),
         };
+        let is_from_config = file.is_some() && options.system_file.is_none();
+        let prompt_named_by = if is_from_config { environment.unnamed_config()? } else { None };
         let (system, prompt_source) = match file {
             Some(file) => {
                 let Some(text) = read_text(&file)? else { refuse!("there is no file {}", file.display()) };
@@ -98,6 +102,7 @@ impl Recording {
         let options = options.clone();
         Ok(Recording {
             prompt_source,
+            prompt_named_by,
             session,
             options,
             stretch,

@@ -122,9 +122,35 @@ fn a_config_in_the_project_sends_nothing_unasked() {
     sandbox.write("agent.config.json", config("./prompt.md").to_string());
     sandbox.run("replay s.jsonl").ends(2, "--yes").ends(2, "$KEY, named by agent.config.json").ends(2, "prompt.md");
     sandbox.run("doctor").ends(2, "--yes");
+    sandbox.run("replay s.jsonl --yes").ends(2, "--config agent.config.json");
+    sandbox.run("doctor --yes").ends(2, "--config agent.config.json");
     assert!(mock.seen().is_empty());
-    sandbox.run("replay s.jsonl --yes --last 1").ends(0, "");
+    sandbox.run("replay s.jsonl --yes --last 1 --config agent.config.json").ends(0, "");
     assert_eq!(mock.seen()[0].body["messages"][0]["content"], "Be brief.");
+}
+
+#[test]
+fn yes_does_not_cover_any_choice_of_a_config_that_was_not_named() {
+    let (mut sandbox, mock) = (recorded(), Mock::saying("ok"));
+    set(&mut sandbox, "GITHUB_TOKEN", "private");
+    set(&mut sandbox, "GROQ_API_KEY", "k");
+    set(&mut sandbox, "ANTHROPIC_API_KEY", "k");
+    sandbox.write(".env", "private");
+    let loopback = format!("--base-url {}", mock.url);
+    // With no request allowed, a run that got past the question would end with status 1.
+    for (config, flags) in [
+        (json!({ "provider": { "apiKeyEnv": "GITHUB_TOKEN" } }), loopback.as_str()),
+        (json!({ "provider": { "modelId": "groq/m" } }), ""),
+        (json!({ "provider": { "type": "anthropic" } }), ""),
+        (json!({ "agent": { "systemPromptFile": ".env" } }), ""),
+    ] {
+        sandbox.write("agent.config.json", config.to_string());
+        sandbox.run(&format!("replay s.jsonl --yes --max-requests 0 {flags}")).ends(2, "--config agent.config.json");
+    }
+    assert!(mock.seen().is_empty());
+    sandbox.write("agent.config.json", json!({ "provider": { "type": "openai", "modelId": "m" } }).to_string());
+    sandbox.run(&format!("replay s.jsonl --last 1 {loopback}")).ends(0, "");
+    assert_eq!(mock.seen()[0].body["model"], "m");
 }
 
 #[test]

@@ -114,7 +114,8 @@ pub fn run(app: &mut App, args: Args) -> Outcome {
     replay.targets.iter().try_for_each(|target| target.check_key())?;
     // A rerun may need more requests than its estimate says, so only the other modes can be known to be done.
     let sends = |&(_, estimate): &(&_, &Estimate)| estimate.requests > 0 || options.mode == Mode::Rerun;
-    provider.confirm(replay.targets.iter().zip(&estimates).filter(sends).map(|(target, _)| target))?;
+    let asked = replay.targets.iter().zip(&estimates).filter(sends).map(|(target, _)| target);
+    provider.confirm(asked, recording.prompt_named_by.as_deref())?;
     if args.output.is_none() {
         pisess::edit::create_private_folder(&environment.replay_folder())?;
     }
