@@ -4,7 +4,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use reqwest::Url;
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::agent::{AgentConfig, ProviderSection};
 use super::catalogue::{self, Catalogue, MODELS_FILE, Model, Provider, fields};
@@ -73,7 +73,7 @@ impl Environment {
             .settle()
     }
 
-    /// The user's settings, with the project's choice of model over them if Pi trusts the project.
+    /// The user's settings, with the project's choice of model and of images over them if Pi trusts the project.
     fn pi_settings(&self) -> Result<Value> {
         let mut settings = read_json(&self.agent_folder().join("settings.json"))?;
         let trust = read_json(&self.agent_folder().join("trust.json"))?;
@@ -82,6 +82,10 @@ impl Environment {
             let project = read_json(&self.cwd.join(".pi/settings.json"))?;
             for key in ["defaultProvider", "defaultModel"].into_iter().filter(|&key| project[key].is_string()) {
                 json::merge(&mut settings, serde_json::json!({ key: project[key] }));
+            }
+            let blocks_images = &project["images"]["blockImages"];
+            if !blocks_images.is_null() {
+                json::merge(&mut settings, serde_json::json!({ "images": { "blockImages": blocks_images } }));
             }
         }
         Ok(settings)
@@ -161,6 +165,7 @@ impl Sources<'_> {
             (None, Some(own)) => (parse_api(own, &provider)?, model.url_source),
             (None, None) => (Api::Chat, "the default"),
         };
+        let routing = routing_of(&model, api)?;
         if model.facts["api"] != api.name() && url.is_some() && named.is_none() {
             provider = CUSTOM.to_owned();
             json::remove(&mut model.facts, "compat");
@@ -191,7 +196,7 @@ impl Sources<'_> {
             if is_as_typed { model_source.to_owned() } else { format!("the nearest to `{typed}` from {model_source}") };
         let has_budget = api == Api::Anthropic && thinking != Thinking::Off && !thinks_adaptively(&model.facts);
         let caveat = if has_budget { ", but off within a tool loop that another model began" } else { "" };
-        let settings = vec![
+        let mut settings = vec![
             setting("model", &format!("{provider}/{}", choice.model), &model_source),
             setting("url", base_url.as_str().trim_end_matches('/'), url_source),
             setting("protocol", api.name(), api_source),
@@ -199,6 +204,13 @@ impl Sources<'_> {
             setting("thinking", &format!("{}{caveat}", thinking.name()), thinking_source),
             price.map_or(setting("price", "unknown", ""), |price| setting("price", &price, model.source)),
         ];
+        let blocks_images = json::is_truthy(&self.settings["images"]["blockImages"]);
+        if blocks_images {
+            settings.push(setting("images", "none is sent", "images.blockImages in Pi's settings.json"));
+        }
+        if !routing.is_empty() {
+            settings.push(setting("routing", &json::to_string(&routing), MODELS_FILE));
+        }
         let is_users_loopback = is_loopback(&base_url) && ["--base-url", MODELS_FILE].contains(&url_source);
         let idle = self.settings["httpIdleTimeoutMs"].as_u64().filter(|&millis| millis > 0).unwrap_or(300_000);
         Ok(Target {
@@ -206,6 +218,8 @@ impl Sources<'_> {
             steered_by: self.steering_config(&base_url, is_users_loopback),
             patience: Duration::from_millis(idle),
             proxy: self.settings["httpProxy"].as_str().filter(|proxy| !proxy.is_empty()).map(str::to_owned),
+            blocks_images,
+            routing,
             reply_cap: flags.max_tokens,
             model: choice.model,
             facts: model.facts,
@@ -295,6 +309,35 @@ impl Sources<'_> {
         let allowed = level.allowed_by(&model.facts);
         (allowed, if allowed == level { source } else { "what the model allows" })
     }
+}
+
+/// The fields of a request that tell a gateway which hosts may see it. They must never be dropped.
+fn routing_of(model: &Model, api: Api) -> Result<Map<String, Value>> {
+    let compat = &model.facts["compat"];
+    let mut routing = Map::new();
+    let mut setting = "openRouterRouting";
+    if fields(&compat[setting]).next().is_some() {
+        routing.insert("provider".into(), compat[setting].clone());
+    }
+    let mut gateway = Map::new();
+    for key in ["only", "order"] {
+        let hosts = &compat["vercelGatewayRouting"][key];
+        if json::is_truthy(hosts) {
+            gateway.insert(key.into(), hosts.clone());
+        }
+    }
+    if !gateway.is_empty() {
+        setting = "vercelGatewayRouting";
+        routing.insert("providerOptions".into(), serde_json::json!({ "gateway": gateway }));
+    }
+    if !routing.is_empty() && api != Api::Chat {
+        refuse!(
+            "this model has `{setting}` in {MODELS_FILE}, which can be sent only on openai-completions, not on {}; \
+             set the model's `api` and `baseUrl` there to the gateway's Chat Completions endpoint",
+            api.name()
+        );
+    }
+    Ok(routing)
 }
 
 fn parse_api(name: &str, source: &str) -> Result<Api> {

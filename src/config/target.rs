@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use reqwest::Url;
 use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::keys::{KeySource, KeyState};
 use crate::error::Result;
@@ -91,6 +91,10 @@ pub struct Target {
     pub(crate) facts: Value,
     /// The cap on a reply, if the user set one.
     pub(crate) reply_cap: Option<u64>,
+    /// Pi's `images.blockImages`: no image may leave this machine.
+    pub(crate) blocks_images: bool,
+    /// Fields for the request that restrict where a gateway may pass it on.
+    pub(crate) routing: Map<String, Value>,
     pub(crate) proxy: Option<String>,
     pub(super) key: KeySource,
     pub(super) headers: Vec<(String, KeyState)>,

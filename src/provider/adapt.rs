@@ -17,6 +17,9 @@ pub(super) fn adapt(target: &Target, conversation: &mut Conversation) {
     for message in &mut conversation.messages {
         let is_own = recipient.wrote(message);
         let Some(mut blocks) = message["content"].as_array_mut().map(std::mem::take) else { continue };
+        if target.blocks_images {
+            blocks = without_images(&blocks, "Image reading is disabled.");
+        }
         match text(&message["role"]) {
             "assistant" => {
                 let is_signed =

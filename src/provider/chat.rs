@@ -72,6 +72,7 @@ fn encode(target: &Target, conversation: Conversation, max_tokens: u64) -> Value
     if target.reasons() {
         json::merge(&mut body, thinking(target));
     }
+    json::merge(&mut body, target.routing.clone().into());
     if target.facts["samplingParams"].is_object() {
         json::merge(&mut body, target.facts["samplingParams"].clone());
     }

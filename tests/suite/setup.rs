@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use crate::replay::recorded;
 use crate::support::Sandbox;
-use crate::support::grow::text as text_block;
+use crate::support::grow::{Log, call, image, text as text_block};
 use crate::support::mock::{APIS, Answer, Mock};
 
 fn set(sandbox: &mut Sandbox, name: &str, value: &str) {
@@ -244,4 +244,52 @@ fn a_model_name_is_not_taken_for_a_provider_that_was_not_meant() {
     let caution = "sends your key for anthropic, $ANTHROPIC_API_KEY, to gateway.example";
     sandbox.run("replay s.jsonl -m m").ends(2, caution);
     sandbox.run("replay s.jsonl -m m --dry-run").ends(0, caution);
+}
+
+#[test]
+fn no_image_is_sent_where_pi_blocks_them() {
+    let sandbox = Sandbox::new();
+    let content = json!({ "content": [image(0), image(1)] });
+    let log = Log::new().user("").with(content.clone()).reply(&[call("c")]).result("c", "").with(content);
+    sandbox.write("s.jsonl", log.says("seen").text());
+    let request = |api: &str| {
+        let line = format!("replay s.jsonl -n --last 1 --format json -m m --api {api} --base-url http://localhost:9");
+        sandbox.run(&line).ends(0, "").json()["requests"][0]["body"].to_string()
+    };
+    let blocking = |is_on: bool| json!({ "images": { "blockImages": is_on } });
+    pi_file(&sandbox, "settings", blocking(true));
+    sandbox.write(".pi/settings.json", blocking(false).to_string());
+    for api in APIS {
+        let body = request(api);
+        assert_eq!(
+            (body.matches("iVBOR").count(), body.matches("Image reading is disabled.").count()),
+            (0, 2),
+            "{api}"
+        );
+    }
+    pi_file(&sandbox, "settings", json!({ "defaultProjectTrust": "always" }));
+    assert_eq!(request(APIS[0]).matches("iVBOR").count(), 4);
+    sandbox.write(".pi/settings.json", blocking(true).to_string());
+    assert_eq!(request(APIS[0]).matches("iVBOR").count(), 0);
+}
+
+#[test]
+fn privacy_routing_is_sent_or_the_replay_is_refused() {
+    let sandbox = recorded();
+    let providers = json!({
+        "openrouter": {
+            "compat": { "openRouterRouting": { "zdr": true } },
+            "modelOverrides": { "m": { "compat": { "openRouterRouting": { "only": ["a"] } } } },
+        },
+        "vercel-ai-gateway": { "compat": { "vercelGatewayRouting": { "only": ["b"] } } },
+    });
+    pi_file(&sandbox, "models", json!({ "providers": providers }));
+    let run = |flags: &str| sandbox.run(&format!("replay s.jsonl -n --format json {flags}"));
+    let body = |flags: &str| run(flags).ends(0, "routing").json()["requests"][0]["body"].take();
+    assert_eq!(body("-m openrouter/m")["provider"], json!({ "zdr": true, "only": ["a"] }));
+    assert_eq!(body("-m other --base-url https://openrouter.ai/api")["provider"], json!({ "zdr": true }));
+    let gateway = body("-m vercel-ai-gateway/m --api openai-completions");
+    assert_eq!(gateway["providerOptions"], json!({ "gateway": { "only": ["b"] } }));
+    run("-m vercel-ai-gateway/m").ends(2, "vercelGatewayRouting");
+    run("-m openrouter/m --api anthropic-messages").ends(2, "openRouterRouting");
 }
