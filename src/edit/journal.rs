@@ -7,8 +7,9 @@ use std::sync::OnceLock;
 
 use serde_json::Value;
 
+use super::proof::damage_in;
 use super::writer::{Lock, Provisional, write_new};
-use crate::error::{During, Result};
+use crate::error::{During, Result, refuse};
 use crate::json;
 use crate::read::row::{Kind, RowId};
 use crate::session::Session;
@@ -41,19 +42,27 @@ impl<'s> Journal<'s> {
         let mut file = journal.attach()?;
         let held = Session::open(path)?;
         let last = RowId::new(held.table().rows.len().saturating_sub(1));
-        if held.lines.bytes(last).ends_with(b"\n") {
-            return Ok((journal, Some(held)));
-        }
-        // A crash left the last line open. If it is not whole, it is half of a reply.
+        let is_closed = held.lines.bytes(last).ends_with(b"\n");
         let (is_torn, start) = (held.kind(last) == Kind::Unparsed, held.row(last).start);
         drop(held);
-        if is_torn {
-            OpenOptions::new().write(true).open(path).and_then(|file| file.set_len(start))
-        } else {
-            file.write_all(b"\n")
+        // A crash may have left the last line open. If it is not whole, it is half of a reply.
+        if !is_closed && is_torn {
+            OpenOptions::new().write(true).open(path).and_then(|file| file.set_len(start)).during("write", path)?;
+        } else if !is_closed {
+            file.write_all(b"\n").during("write", path)?;
         }
-        .during("write", path)?;
-        Ok((journal, Some(Session::open(path)?)))
+        let held = journal.read_back()?;
+        Ok((journal, Some(held)))
+    }
+
+    /// What the file holds now. Fails if it is damaged, since a reply that cannot be read would be bought again.
+    pub fn read_back(&self) -> Result<Session> {
+        let session = Session::open(&self.path)?;
+        if let Some(fault) = damage_in(&session)?.first() {
+            let (path, line) = (self.path.display(), fault.line);
+            refuse!("{path} is damaged (line {line}: {}); run `pisess repair` on it, and replay again", fault.message);
+        }
+        Ok(session)
     }
 
     fn attach(&self) -> Result<&File> {

@@ -5,6 +5,7 @@ mod beside;
 mod export;
 mod folders;
 mod journal;
+mod proof;
 mod slim;
 mod translate;
 mod writer;

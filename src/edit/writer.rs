@@ -8,8 +8,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use serde::Serialize;
 use xxhash_rust::xxh3::Xxh3;
 
-use super::backup;
 use super::beside::side_name;
+use super::{backup, proof};
 use crate::error::{During, Error, Result, refuse};
 use crate::session::Session;
 
@@ -113,6 +113,7 @@ fn replace_with(changed: &Session, before: Hook) -> Result<Replaced> {
         .and_then(|()| file.sync_all())
         .during("write", &temporary.0)?;
     before(Step::Check).during("check", path)?;
+    proof::read_back(changed, &temporary.0)?;
     verify()?;
     before(Step::Rename)
         .and_then(|()| Provisional::commit(&[&backup, &temporary], || fs::rename(&temporary.0, path)))
@@ -134,23 +135,26 @@ fn carry_over(mut old: &File, read_to: u64, path: &Path) -> io::Result<()> {
 
 /// Writes a session to a file that must not exist, no more readable than the one it comes from.
 pub fn write_new(session: &Session, path: &Path) -> Result<()> {
-    let source = &session.lines.source;
-    let like = source.origin.as_ref().map(|origin| &origin.metadata);
-    create_new(path, &session.lines.slices(), |file| {
-        like.map_or(Ok(()), |like| file.set_permissions(writable_by_owner(like)))?;
-        source.verify().map_err(io::Error::other)
-    })
-}
-
-pub(super) fn create_new(path: &Path, slices: &[&[u8]], finish: impl FnOnce(&File) -> io::Result<()>) -> Result<()> {
     let exists = || exists(path);
     if path.symlink_metadata().is_ok() {
         return Err(exists());
     }
+    let source = &session.lines.source;
+    let mut slices = session.lines.slices();
+    // Whoever appends next must start on a line of its own.
+    if slices.last().is_some_and(|last| !last.ends_with(b"\n")) {
+        slices.push(session.lines.line_ending());
+    }
     let name = side_name(path, ".", &format!(".pisess-tmp{}", std::process::id()));
     let (temporary, file) = Provisional::create(name, create_private).during("create", path)?;
-    write_slices(&file, slices).and_then(|()| finish(&file)).and_then(|()| file.sync_all()).during("write", path)?;
+    write_slices(&file, &slices).during("write", path)?;
+    if let Some(origin) = &source.origin {
+        file.set_permissions(writable_by_owner(&origin.metadata)).during("write", path)?;
+    }
+    file.sync_all().during("write", path)?;
     drop(file);
+    source.verify()?;
+    proof::read_back(session, &temporary.0)?;
     let persist =
         || tempfile::TempPath::try_from_path(&temporary.0)?.persist_noclobber(path).map_err(|failed| failed.error);
     match Provisional::commit(&[&temporary], persist) {
@@ -272,6 +276,20 @@ mod tests {
             assert_eq!(folder.path().read_dir().unwrap().count(), 1, "{failing:?}");
             assert_eq!(fs::read(replace(&repaired).unwrap().backup).unwrap(), original);
             assert_eq!(fs::read_to_string(&path).unwrap(), WHOLE);
+        }
+    }
+
+    #[test]
+    fn a_result_that_is_not_what_was_planned_is_not_kept() {
+        for extra in ["junk\n", "{\"type\":\"custom\",\"id\":\"a\",\"parentId\":null}\n"] {
+            let (folder, path, repaired) = torn_file();
+            let original = fs::read(&path).unwrap();
+            let spoil = |step| match step {
+                Step::Check => fs::write(side_name(&path, ".", ".pisess-tmp"), format!("{WHOLE}{extra}")),
+                _ => Ok(()),
+            };
+            assert!(replace_with(&repaired, &spoil).unwrap_err().to_string().contains("not kept"), "{extra}");
+            assert_eq!((fs::read(&path).unwrap(), folder.path().read_dir().unwrap().count()), (original, 1));
         }
     }
 

@@ -232,7 +232,7 @@ impl<'r> Replay<'r> {
 
     /// Replies arrive in any order, and Pi resumes from the last line, so that is made to follow the last step.
     fn resume_from(&self, tip: &str, journal: &Journal, earlier: Option<&Session>) -> Result<()> {
-        let now = Session::open(&self.output)?;
+        let now = journal.read_back()?;
         let has_grown = earlier.is_none_or(|earlier| earlier.size() != now.size());
         // The mark also says that a rerun's second root is meant.
         let is_plain = |(tip, leaf)| {

@@ -307,3 +307,29 @@ fn calls_that_share_an_index_stay_apart() {
     replay(&sandbox, &mock, APIS[1], "--last 1").ends(0, "");
     assert_eq!(new_replies(&sandbox)[0]["message"]["content"], json!([call("a"), call("b")]));
 }
+
+#[test]
+fn a_source_with_no_final_line_feed_gives_a_sound_result() {
+    let (sandbox, mock) = (recorded(), Mock::saying("ok"));
+    sandbox.write("s.jsonl", sandbox.read("s.jsonl").trim_ascii_end());
+    replay(&sandbox, &mock, APIS[0], "").ends(0, "");
+    sandbox.run("fork s.jsonl -o fork.jsonl").ends(0, "");
+    sandbox.run("convert s.jsonl -o converted.jsonl").ends(0, "");
+    sandbox.run("validate out.jsonl fork.jsonl converted.jsonl --strict").ends(0, "no problems");
+    assert_eq!(new_replies(&sandbox).len(), 3);
+}
+
+#[test]
+fn a_damaged_result_is_repaired_before_anything_is_bought_again() {
+    let (sandbox, mock) = (recorded(), Mock::saying("ok"));
+    replay(&sandbox, &mock, APIS[0], "").ends(0, "");
+    let mut lines: Vec<Vec<u8>> =
+        sandbox.read("out.jsonl").split_inclusive(|&byte| byte == b'\n').map(Vec::from).collect();
+    // The first new reply is glued to the last recorded line.
+    lines[6].pop();
+    sandbox.write("out.jsonl", lines.concat());
+    replay(&sandbox, &mock, APIS[0], "").ends(2, "pisess repair");
+    sandbox.run("repair out.jsonl").ends(0, "");
+    replay(&sandbox, &mock, APIS[0], "").ends(0, "");
+    assert_eq!(mock.seen().len(), 3);
+}
