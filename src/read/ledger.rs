@@ -4,6 +4,7 @@ use std::ops::{AddAssign, Range};
 
 use serde::Serialize;
 
+use super::abridge::may_have_cut;
 use super::row::RowId;
 use super::table::Names;
 use super::tape::{Cursor, pick};
@@ -118,12 +119,14 @@ impl Ledger {
         self.spends.binary_search_by_key(&row, |spend| spend.row).ok().map(|at| &self.spends[at])
     }
 
-    pub(super) fn record(&mut self, row: RowId, entry: Cursor) {
+    /// Returns false, having noted nothing, if the line was abridged and a name in it may have been cut.
+    #[must_use]
+    pub(super) fn record(&mut self, row: RowId, entry: Cursor, is_abridged: bool) -> bool {
         pick!(entry => kind = "type", timestamp = "timestamp", message = "message");
         let spender = match kind.text() {
             "message" => message,
             "usage" | "model_usage" | "compaction" | "branch_summary" => entry,
-            _ => return,
+            _ => return true,
         };
         pick!(spender => role = "role", usage = "usage", provider = "provider", model = "model", sent_at = "timestamp",
             actual_model = "responseModel", content = "content", tool = "toolName");
@@ -133,7 +136,15 @@ impl Ledger {
             self.last_activity = self.last_activity.max(time);
         }
         if !usage.is_object() || (kind.text() == "message" && !matches!(role.text(), "assistant" | "toolResult")) {
-            return;
+            return true;
+        }
+        let is_itemised = self.detail == Totals::Itemised;
+        let tools = || content.items().filter_map(|block| block.get("name").str()).chain(tool.str());
+        if is_abridged {
+            let model_is_cut = [provider, model, actual_model].iter().any(|name| may_have_cut(name.text()));
+            if model_is_cut || (is_itemised && tools().any(may_have_cut)) {
+                return false;
+            }
         }
         let model = self.intern_model(match (provider.str(), actual_model.str().or(model.str())) {
             (Some(provider), Some(model)) => [provider, "/", model],
@@ -141,9 +152,9 @@ impl Ledger {
         });
         let first_tool = self.tools.len() as u32;
         let mut time = None;
-        if self.detail == Totals::Itemised {
+        if is_itemised {
             time = time_of(timestamp).or_else(|| time_of(sent_at));
-            for name in content.items().filter_map(|block| block.get("name").str()).chain(tool.str()) {
+            for name in tools() {
                 self.tools.push(self.names.intern(name) as u32);
             }
         }
@@ -165,6 +176,7 @@ impl Ledger {
                 cost: amount(cost.get("total")),
             },
         });
+        true
     }
 
     /// The name is nearly always that of the spend before, which spares joining and hashing it.

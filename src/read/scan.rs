@@ -135,8 +135,10 @@ impl Scanner {
             if abridged && read_a_long_string {
                 return None;
             }
-            if let Some(ledger) = &mut out.ledger {
-                ledger.record(RowId::new(out.table.rows.len()), line);
+            if let Some(ledger) = &mut out.ledger
+                && !ledger.record(RowId::new(out.table.rows.len()), line, abridged)
+            {
+                return None;
             }
             Some(row)
         });

@@ -312,3 +312,21 @@ fn a_folder_needs_only_a_few_open_files() {
             .ends(0, "");
     }
 }
+
+#[test]
+fn a_long_name_is_one_group_wherever_it_falls_in_its_line() {
+    let (model, tool) = ("model-".repeat(30), "tool_".repeat(40));
+    let mut log = Log::new().user("q");
+    for padding in 600..640 {
+        let call = json!({ "type": "toolCall", "id": "c", "name": tool, "arguments": {} });
+        log =
+            log.reply(&[json!({ "type": "text", "text": "x".repeat(padding) }), call]).with(json!({ "model": model }));
+    }
+    let sandbox = Sandbox::new();
+    sandbox.write("s.jsonl", log.text());
+    for (by, name) in [("model", format!("anthropic/{model}")), ("tool", tool)] {
+        let stats = sandbox.run(&format!("stats s.jsonl --by {by} --format json")).json();
+        let keys: Vec<_> = stats["groups"].as_array().unwrap().iter().map(|group| &group["key"]).collect();
+        assert_eq!(keys, [&name]);
+    }
+}
