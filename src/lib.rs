@@ -37,4 +37,4 @@ pub use read::ledger::{Totals, Usage};
 pub use read::row::{Kind, RowId};
 pub use read::{a_mapped_file_shrank, survive_truncation};
 pub use session::limits::Api;
-pub use session::{Context, Fold, Header, Leaf, Node, Overview, Part, ReadOptions, Session, View};
+pub use session::{Context, Fold, Header, Leaf, Node, Overview, Part, ReadOptions, Session, View, Watch};

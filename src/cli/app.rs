@@ -4,7 +4,6 @@ use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use anstream::{AutoStream, ColorChoice};
 use clap::ValueEnum;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
@@ -14,6 +13,7 @@ use pisess::store::{self, Found, Visit};
 use pisess::{ReadOptions, Session, Totals, json};
 use serde::Serialize;
 
+use super::output::Output;
 use super::render::{self, health};
 
 #[derive(Debug, thiserror::Error)]
@@ -21,9 +21,18 @@ pub enum Failure {
     #[error(transparent)]
     Library(#[from] pisess::Error),
     #[error("cannot write the output: {0}")]
-    Output(#[from] io::Error),
+    Output(io::Error),
     #[error("{0}")]
     Refused(String),
+}
+
+impl From<io::Error> for Failure {
+    fn from(error: io::Error) -> Failure {
+        match error.downcast::<pisess::Error>() {
+            Ok(changed) => Failure::Library(changed),
+            Err(error) => Failure::Output(error),
+        }
+    }
 }
 
 pub type Outcome<T = ()> = Result<T, Failure>;
@@ -54,7 +63,7 @@ pub fn formats(more: &[Format]) -> impl TypedValueParser<Value = Format> {
 }
 
 pub struct App {
-    pub out: BufWriter<AutoStream<io::Stdout>>,
+    pub out: BufWriter<Output>,
     /// Set before printing.
     pub status: u8,
     session_dir: Option<PathBuf>,
@@ -80,13 +89,7 @@ pub struct Passed {
 
 impl App {
     pub fn new(session_dir: Option<PathBuf>, config: Option<PathBuf>) -> App {
-        let choice = if render::has_colour() { ColorChoice::Always } else { ColorChoice::AlwaysAnsi };
-        App {
-            out: BufWriter::with_capacity(1 << 16, AutoStream::new(io::stdout(), choice)),
-            status: 0,
-            session_dir,
-            config,
-        }
+        App { out: BufWriter::with_capacity(1 << 16, Output::new()), status: 0, session_dir, config }
     }
 
     pub fn finish(&mut self) -> Outcome {
@@ -146,6 +149,7 @@ impl App {
         }
         let progress = Progress::of_bytes(file.size);
         let session = file.open(ReadOptions { totals, progress: &|bytes| progress.advance(bytes) })?;
+        self.out.get_ref().watch(&session);
         let report = check::validate(&session, &check::Options::default())?;
         match report.findings.iter().find(|finding| finding.rule.name() == "no_entries") {
             Some(nothing) => refuse(format!("{}: {}", file.path.display(), nothing.message)),

@@ -11,6 +11,7 @@ mod html;
 mod inspect;
 mod ls;
 mod manual;
+mod output;
 mod provider;
 mod relocate;
 mod render;

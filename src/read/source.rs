@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use encoding_rs::Encoding;
 use memmap2::Mmap;
 use tempfile::SpooledData;
-use xxhash_rust::xxh3::xxh3_64;
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::{MAX_LINE_BYTES, MAX_PIPED_BYTES, MAX_UNPACKED_BYTES, line_limit, map};
 use crate::error::{During, Error, Result};
@@ -105,8 +105,11 @@ impl Source {
         let (Bytes::Mapped(map), Some(origin), false) = (&self.bytes, &self.origin, self.is_archive) else {
             return Ok(());
         };
-        let length = origin.file.metadata().during("read", &self.path)?.len();
-        if length < map.len() as u64 || fingerprint(map) != self.fingerprint {
+        let now = origin.file.metadata().during("read", &self.path)?;
+        // An append makes the file longer, so a write that leaves its length alone went over old bytes.
+        let was_overwritten =
+            now.len() == origin.metadata.len() && now.modified().ok() != origin.metadata.modified().ok();
+        if was_overwritten || now.len() < map.len() as u64 || fingerprint(map) != self.fingerprint {
             return Err(Error::Changed(self.path.clone()));
         }
         Ok(())
@@ -117,9 +120,16 @@ impl Source {
     }
 }
 
+/// A hash of both ends and of some places between, cheap enough to take before each write to the terminal.
 fn fingerprint(bytes: &[u8]) -> u64 {
-    let edge = bytes.len().min(512);
-    xxh3_64(&bytes[..edge]) ^ xxh3_64(&bytes[bytes.len() - edge..]).rotate_left(1)
+    const SAMPLES: usize = 16;
+    let length = bytes.len().min(256);
+    let last_start = bytes.len() - length;
+    let mut hash = xxh3_64(&bytes[last_start..]);
+    for sample in 0..SAMPLES {
+        hash = xxh3_64_with_seed(&bytes[last_start / SAMPLES * sample..][..length], hash);
+    }
+    hash
 }
 
 fn spool(path: &Path, mut reader: impl Read, limit: u64, limit_is_what: &str) -> Result<Bytes> {

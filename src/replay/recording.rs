@@ -154,6 +154,7 @@ impl Recording {
             cached_replies_ago,
             cache_key: self.fingerprint.clone(),
         };
+        session.watch().verify()?;
         Ok(Request::new(target, conversation))
     }
 

@@ -66,6 +66,19 @@ pub struct Session {
     ledger: OnceLock<Ledger>,
 }
 
+/// Tells whether a session's file has been rewritten since it was opened.
+///
+/// Bodies are read from the file when they are asked for, so after a rewrite they are garbage.
+#[derive(Clone)]
+pub struct Watch(Arc<Source>);
+
+impl Watch {
+    /// Fails with [`crate::Error::Changed`] if what was read so far cannot be trusted. An append does no harm.
+    pub fn verify(&self) -> Result<()> {
+        self.0.verify()
+    }
+}
+
 impl Session {
     /// Opens a file, a named pipe, or a `.gz` or `.zst` archive.
     pub fn open(path: impl AsRef<Path>) -> Result<Session> {
@@ -124,6 +137,11 @@ impl Session {
     /// Where the session was read from.
     pub fn path(&self) -> &Path {
         &self.lines.source.path
+    }
+
+    /// A way to check later that its file is still the one that was read.
+    pub fn watch(&self) -> Watch {
+        Watch(self.lines.source.clone())
     }
 
     /// The length of its text in bytes.
@@ -203,7 +221,11 @@ impl Session {
     /// An entry, spelt as Pi's version 3 spells it. Write it with [`crate::json`].
     pub fn entry(&self, row: RowId) -> Value {
         let mut entry = self.lines.value(row);
-        if let Some(respell) = self.dialect.respell.filter(|_| entry.is_object()) {
+        // A rewrite can put anything where the entry was.
+        if !entry.is_object() {
+            return Value::Null;
+        }
+        if let Some(respell) = self.dialect.respell {
             respell(&mut entry, &self.tree.links, row);
         }
         if let Some(inline) = self.dialect.inline {

@@ -94,16 +94,20 @@ fn a_file_that_changes_under_the_map_gives_a_right_answer_or_a_message() {
     let output = child.wait_with_output().unwrap();
     assert!(output.status.success() && output.stdout.ends_with(b"the end\n"));
 
-    // Pi migrates a file by truncating it and writing it again.
-    for new_content in [Vec::new(), vec![b'\n'; 9_000_000]] {
+    let whole = output.stdout;
+    let original = sandbox.read("s.jsonl");
+    let original = &original[..original.len() - "{\"type\":".len()];
+    let mut edited = original.to_vec();
+    edited[original.len() * 9 / 10..][..2000].fill(b'1');
+
+    // The command waits on its pipe meanwhile, so it meets only the finished rewrite.
+    for new_content in [Vec::new(), vec![b'\n'; 9_000_000], vec![b'1'; original.len()], edited] {
         let child = show_midway(&sandbox);
         sandbox.write("s.jsonl", new_content);
         let output = child.wait_with_output().unwrap();
-        assert!(
-            output.status.code() == Some(2) && String::from_utf8_lossy(&output.stderr).contains("again"),
-            "{:?}",
-            output.status
-        );
+        let complaint = String::from_utf8_lossy(&output.stderr);
+        assert!(output.status.code() == Some(2) && complaint.contains("changed while it was in use"), "{complaint}");
+        assert!(whole.starts_with(&output.stdout), "it printed what was never in the session");
     }
 }
 
