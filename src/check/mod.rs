@@ -81,6 +81,7 @@ impl Rule {
 /// Every rule, class by class.
 pub static RULES: &[&Rule] = &[
     &tail::TORN_TAIL,
+    &tail::CUT_ARCHIVE,
     &bytes::TORN_LINE,
     &bytes::GLUED_LINE,
     &bytes::SPLIT_ENTRY,

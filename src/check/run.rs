@@ -193,6 +193,7 @@ impl<'s> Run<'s> {
             return Ok(false);
         }
         self.pass(header::encoding, false)?;
+        self.pass(tail::cut_archive, false)?;
         let salvaged = self
             .pass(if self.session.dialect.translate.is_some() { tail::foreign_lines } else { bytes::salvage }, false);
         let is_session = match salvaged {

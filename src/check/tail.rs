@@ -24,9 +24,26 @@ pub(super) static TORN_TAIL: Rule = Rule {
              `--keep-partial` keeps every whole entry, and closes the waiting calls with an error result.",
 };
 
+pub(super) static CUT_ARCHIVE: Rule = Rule {
+    code: "session_corrupt::cut_archive",
+    severity: Severity::Error,
+    summary: "a `.gz` or `.zst` archive ends too early",
+    symptom: "The end of the session is missing, and other tools unpack nothing.",
+    cause: "A download, a copy or a compression that was interrupted.",
+    repair: "`pisess repair ARCHIVE -o FILE` writes what can be unpacked, cut back to the last save point.",
+};
+
+pub(super) fn cut_archive(pass: &mut Pass) {
+    if pass.session.lines.source.is_cut_archive {
+        let last_line = pass.session.table().rows.last().map_or(1, |row| row.line);
+        pass.report_line(&CUT_ARCHIVE, last_line, "the archive is cut short here").fix("keep what can be unpacked");
+    }
+}
+
 pub(super) fn back_to_save_point(pass: &mut Pass) {
     let session = pass.session;
-    if !pass.memory.log.has(&TORN_TAIL) || session.dialect.reach < Reach::Structure {
+    let is_torn = pass.memory.log.has(&TORN_TAIL) || session.lines.source.is_cut_archive;
+    if !is_torn || session.dialect.reach < Reach::Structure {
         return;
     }
     // A dialect's filter would hide the waiting calls.

@@ -47,10 +47,7 @@ pub struct Saved {
 impl Saved {
     /// Writes `changed` over `original`, or whichever is current to `output`.
     pub fn write(original: &Session, changed: Option<&Session>, output: Option<&Path>) -> pisess::Result<Saved> {
-        let is_itself = |output: &Path| {
-            output.canonicalize().is_ok_and(|output| original.path().canonicalize().is_ok_and(|own| own == output))
-        };
-        Ok(match (output.filter(|output| !is_itself(output)), changed) {
+        Ok(match (output, changed) {
             (Some(output), _) => {
                 edit::write_new(changed.unwrap_or(original), output)?;
                 Saved { output: Some(output.to_owned()), backup: None }

@@ -47,6 +47,8 @@ pub(crate) struct Source {
     /// The encoding that a byte order mark announced. Pi refuses any such file.
     pub marked_as: Option<&'static Encoding>,
     pub is_archive: bool,
+    /// The archive ends too early, and the text is what could be unpacked.
+    pub is_cut_archive: bool,
     bytes: Bytes,
     text_start: usize,
     fingerprint: u64,
@@ -78,7 +80,11 @@ impl Source {
     }
 
     fn new(path: &Path, stored: Bytes, origin: Option<Origin>) -> Result<Self> {
-        let unpack = |reader: &mut dyn Read| spool(path, reader, MAX_UNPACKED_BYTES, "an archive may unpack to");
+        let mut is_cut_archive = false;
+        let mut unpack = |decoder: &mut dyn Read| {
+            let reader = UntilCut { decoder, was_cut: &mut is_cut_archive };
+            spool(path, reader, MAX_UNPACKED_BYTES, "an archive may unpack to")
+        };
         let unpacked = match *stored {
             [0x1f, 0x8b, ..] => Some(unpack(&mut flate2::bufread::MultiGzDecoder::new(&*stored))?),
             [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => {
@@ -93,7 +99,16 @@ impl Source {
             (bytes, text_start) = (Bytes::Held(text.into_bytes()), 0);
         }
         let fingerprint = fingerprint(&bytes);
-        Ok(Self { path: path.to_owned(), origin, marked_as, is_archive, bytes, text_start, fingerprint })
+        Ok(Self {
+            path: path.to_owned(),
+            origin,
+            marked_as,
+            is_archive,
+            is_cut_archive,
+            bytes,
+            text_start,
+            fingerprint,
+        })
     }
 
     pub fn text(&self) -> &[u8] {
@@ -117,6 +132,24 @@ impl Source {
 
     pub fn over_limit(&self, limit: String) -> Error {
         self.verify().err().unwrap_or(Error::OverLimit { path: self.path.clone(), limit })
+    }
+}
+
+/// Takes the early end of an archive for its end, so that what came before can be saved.
+struct UntilCut<'a> {
+    decoder: &'a mut dyn Read,
+    was_cut: &'a mut bool,
+}
+
+impl Read for UntilCut<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        match self.decoder.read(buffer) {
+            Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => {
+                *self.was_cut = true;
+                Ok(0)
+            }
+            read => read,
+        }
     }
 }
 

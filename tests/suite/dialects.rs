@@ -248,6 +248,6 @@ fn archives_are_read_and_not_rewritten() {
         assert_eq!(marks(&sandbox.open(name)), "1");
         sandbox.run(&format!("repair {name}")).ends(2, "-o FILE");
         sandbox.write("cut.jsonl.gz", &bytes[..bytes.len() - 9]);
-        sandbox.run("validate cut.jsonl.gz").ends(2, "cannot read");
+        sandbox.run("validate cut.jsonl.gz").ends(1, "the archive is cut short");
     }
 }

@@ -41,6 +41,7 @@ fn an_output_file_is_never_one_that_exists() {
     let (sandbox, original) = crashed();
     sandbox.write("taken.jsonl", "mine");
     sandbox.run("repair s.jsonl -o taken.jsonl").ends(2, "already exists");
+    sandbox.run("repair s.jsonl -o ./s.jsonl").ends(2, "already exists");
     sandbox.run("repair s.jsonl -o new.jsonl").ends(0, "Wrote new.jsonl");
     sandbox.run("validate new.jsonl").ends(0, "no problems");
     assert_eq!(
@@ -97,4 +98,69 @@ fn what_a_killed_run_left_is_cleared_by_the_next() {
     sandbox.run("repair s.jsonl").ends(0, "will resume");
     let names = sandbox.names("");
     assert_eq!((names.len(), sandbox.read(&names[1])), (2, original));
+}
+
+#[test]
+fn undo_brings_back_a_deleted_session() {
+    let (sandbox, original) = crashed();
+    sandbox.run("repair s.jsonl").ends(0, "");
+    fs::remove_file(sandbox.path("s.jsonl")).unwrap();
+    sandbox.run("repair --undo s.jsonl --dry-run").ends(0, "Would restore");
+    assert!(!sandbox.path("s.jsonl").exists());
+    sandbox.run("repair --undo s.jsonl").ends(0, "Restored");
+    assert_eq!((sandbox.read("s.jsonl"), sandbox.names("").len()), (original, 1));
+    sandbox.run("repair --undo never.jsonl").ends(2, "no backup");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_write_through_another_hard_link_never_passes_for_the_original() {
+    let (sandbox, original) = crashed();
+    fs::hard_link(sandbox.path("s.jsonl"), sandbox.path("snapshot")).unwrap();
+    sandbox.run("repair s.jsonl").ends(0, "");
+    sandbox.write("snapshot", "changed");
+    sandbox.run("repair --undo s.jsonl").ends(0, "Restored");
+    assert_eq!(sandbox.read("s.jsonl"), original);
+
+    let report = sandbox.run("repair s.jsonl --format json").json();
+    let repaired = sandbox.read("s.jsonl");
+    fs::hard_link(report["files"][0]["backup"].as_str().unwrap(), sandbox.path("later")).unwrap();
+    sandbox.write("later", "changed");
+    sandbox.run("repair --undo s.jsonl").ends(2, "another hard link");
+    assert_eq!(sandbox.read("s.jsonl"), repaired);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_move_to_another_file_system_takes_everything_and_can_be_resumed() {
+    let (sandbox, elsewhere) = (Sandbox::new(), tempfile::tempdir_in("/dev/shm").unwrap());
+    let session = crate::support::grow::Log::new().user("hi").text().replace("/tmp", "/old");
+    let path = sandbox.write("store/--old--/s.jsonl", &session);
+    let written = path.metadata().unwrap().modified().unwrap();
+    sandbox.write("store/--old--/s/agent.txt", "side");
+    // As if an earlier run had been killed between a copy and the removal of its original.
+    sandbox.write("store/--old--/s.notes", "copied");
+    fs::write(elsewhere.path().join("s.notes"), "copied").unwrap();
+    std::os::unix::fs::symlink(elsewhere.path(), sandbox.path("store/--new--")).unwrap();
+    sandbox.run("move /old /new --session-dir store").ends(0, "Moved 1 session");
+    assert_eq!((sandbox.names("store"), sandbox.names("store/--new--").len()), (vec!["--new--".to_owned()], 4));
+    assert_eq!(sandbox.read("store/--new--/s.jsonl"), session.replace("/old", "/new").as_bytes());
+    assert_eq!(sandbox.read("store/--new--/s/agent.txt"), b"side");
+    assert_eq!(sandbox.path("store/--new--/s.jsonl").metadata().unwrap().modified().unwrap(), written);
+}
+
+#[test]
+fn a_cut_archive_gives_what_it_still_holds() {
+    let text = crate::support::grow::grow(&mut fastrand::Rng::with_seed(1), 300, false).text();
+    let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::default());
+    std::io::Write::write_all(&mut gzip, text.as_bytes()).unwrap();
+    for archive in [gzip.finish().unwrap(), zstd::encode_all(text.as_bytes(), 1).unwrap()] {
+        let sandbox = Sandbox::new();
+        sandbox.write("s.jsonl.gz", &archive[..archive.len() * 3 / 4]);
+        sandbox.run("validate s.jsonl.gz").ends(1, "cut_archive");
+        sandbox.run("repair s.jsonl.gz").ends(2, "-o FILE");
+        sandbox.run("repair s.jsonl.gz -o saved.jsonl").ends(0, "Wrote saved.jsonl");
+        let saved = sandbox.read("saved.jsonl");
+        assert!(saved.len() > text.len() / 2 && text.as_bytes().starts_with(&saved), "{} bytes", saved.len());
+    }
 }

@@ -20,6 +20,7 @@ const MOST_PER_RULE: usize = 10;
 /// The command that deals with a finding.
 pub fn next_step(path: &Path, finding: &Finding) -> String {
     match finding.rule.name() {
+        "cut_archive" => format!("pisess repair {} -o NEW.jsonl", quoted(path)),
         _ if finding.fix.is_some() => format!("pisess repair {}", quoted(path)),
         _ if !finding.candidates.is_empty() => format!("pisess repair {} --leaf ID", quoted(path)),
         "needs_convert" => format!("pisess convert {} -o NEW.jsonl", quoted(path)),
