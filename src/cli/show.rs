@@ -35,6 +35,7 @@ pub struct Transcript<'s> {
     name: Option<String>,
     labels: BTreeMap<RowId, String>,
     in_context: HashSet<RowId>,
+    newest_fold: Option<RowId>,
 }
 
 impl<'s> Transcript<'s> {
@@ -48,7 +49,8 @@ impl<'s> Transcript<'s> {
             }
             _ => (session.name(), session.labels()),
         };
-        Transcript { session, path, name, labels, in_context }
+        let newest_fold = path.iter().copied().rfind(|&row| session.kind(row).is_fold());
+        Transcript { session, path, name, labels, in_context, newest_fold }
     }
 
     pub fn is_folded(&self, row: RowId) -> bool {
@@ -57,15 +59,28 @@ impl<'s> Transcript<'s> {
 
     pub fn remark(&self, row: RowId) -> String {
         let session = self.session;
-        let keeps =
-            (session.kind(row) == Kind::Compaction).then(|| session.target(row)).flatten().filter(|&kept| kept != row);
         let remarks = [
             session.is_cut_off(row).then(|| "what came before is cut off".to_owned()),
             self.labels.get(&row).map(|label| format!("<{}>", fit(label, 30))),
-            keeps.map(|kept| format!("folds all before {}", fit(&session.id(kept), 36))),
+            self.folding(row),
             self.is_folded(row).then(|| "folded".to_owned()),
         ];
         remarks.into_iter().flatten().collect::<Vec<_>>().join(" · ")
+    }
+
+    /// What a compaction does to the context at the end of the path. Only the newest does anything.
+    fn folding(&self, row: RowId) -> Option<String> {
+        let session = self.session;
+        if session.kind(row) != Kind::Compaction {
+            return None;
+        }
+        if Some(row) != self.newest_fold {
+            return Some("no longer in force".to_owned());
+        }
+        Some(match session.boundary(row) {
+            Some(kept) => format!("folds all before {}", fit(&session.id(kept), 36)),
+            None => "folds all before it".to_owned(),
+        })
     }
 
     pub fn title(&self) -> String {

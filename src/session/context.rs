@@ -54,7 +54,7 @@ impl Session {
     }
 
     /// The first entry that a fold keeps, if it keeps any from its own path.
-    pub(crate) fn boundary(&self, fold: RowId) -> Option<RowId> {
+    pub fn boundary(&self, fold: RowId) -> Option<RowId> {
         self.target(fold)
             .filter(|&kept| kept != fold && !self.has(fold, Flags::HAS_TAIL) && self.is_on_path(kept, fold))
     }

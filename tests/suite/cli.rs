@@ -248,3 +248,27 @@ fn an_install_from_git_finds_one_package() {
 fn a_session_folder_that_does_not_exist_is_named_with_its_source() {
     Sandbox::new().run("validate").ends(2, "sessions (Pi's default) does not exist; name a file");
 }
+
+#[test]
+fn junit_holds_no_character_that_xml_forbids() {
+    let sandbox = Sandbox::new();
+    sandbox.write("s\u{FFFE}.jsonl", Log::new().user("hi").text() + "junk \u{FFFF}\u{FFFE}\x01\n");
+    let report = sandbox.run("validate . --format junit").ends(1, "junk \u{FFFD}\u{FFFD}␁").out;
+    assert!(!report.contains(['\u{FFFE}', '\u{FFFF}', '\x01']));
+}
+
+#[test]
+fn show_names_only_the_boundary_that_is_in_force() {
+    let sandbox = Sandbox::new();
+    let start = || Log::new().user("1").says("other").at("e1").says("2").user("3");
+    for (log, expected) in [
+        (start().compaction("s", "e4"), vec!["folds all before e4"]),
+        (start().compaction("s", "e2"), vec!["folds all before it"]),
+        (start().compaction("s", "e4").compaction("t", "e3"), vec!["folds all before e3"]),
+    ] {
+        sandbox.write("s.jsonl", log.text());
+        let out = sandbox.run("show s.jsonl").out;
+        let named: Vec<&str> = out.match_indices("folds all").map(|(at, _)| &out[at..at + 19]).collect();
+        assert_eq!(named, expected, "{out}");
+    }
+}

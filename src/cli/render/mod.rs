@@ -57,15 +57,16 @@ pub fn width() -> usize {
     known_width().unwrap_or(120)
 }
 
-/// Characters that a terminal would act on, or that reorder the text around them.
+/// Characters that a terminal would act on, that reorder the text around them, or that XML cannot hold.
 fn is_active(c: char) -> bool {
     (c.is_control() && c != '\n')
         || matches!(c, '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}' | '\u{2028}' | '\u{2029}')
+        || matches!(c, '\u{FFFE}' | '\u{FFFF}')
 }
 
 /// Text that only shows: control characters become their pictures. Line feeds stay.
 pub fn safe(text: &str) -> Cow<'_, str> {
-    let is_suspect = |byte: u8| (byte < b' ' && byte != b'\n') | matches!(byte, 0x7F | 0xC2 | 0xE2 | 0xF4);
+    let is_suspect = |byte: u8| (byte < b' ' && byte != b'\n') | matches!(byte, 0x7F | 0xC2 | 0xE2 | 0xEF | 0xF4);
     if !text.bytes().fold(false, |any, byte| any | is_suspect(byte)) {
         return text.into();
     }
