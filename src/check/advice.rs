@@ -2,39 +2,11 @@
 
 use super::outgoing::home_of;
 use super::pass::Pass;
+use super::report::Remedy;
 use super::{Rule, Severity};
-
-use crate::read::row::{Flags, Kind, Row, RowId};
+use crate::json::text;
+use crate::read::row::{Flags, Kind};
 use crate::words::{count, gist, number, size};
-
-const CHOOSE: &str = "It can be deliberate, so nothing is changed. `pisess repair FILE --leaf REF` makes the session resume from the tip you choose.";
-
-pub(super) static STALE_LEAF: Rule = Rule {
-    code: "advice::stale_leaf",
-    severity: Severity::Warning,
-    summary: "the last line is a name or a setting whose parent is far back",
-    symptom: "Pi resumes from that point, and hides the later turns.",
-    cause: "A second Pi, opened earlier, that renamed the session or changed a setting.",
-    repair: CHOOSE,
-};
-
-pub(super) static TWO_WRITERS: Rule = Rule {
-    code: "advice::two_writers",
-    severity: Severity::Warning,
-    summary: "two chains of entries alternate in the file",
-    symptom: "Pi resumes whichever wrote last, and the other conversation seems to be gone.",
-    cause: "The same session open in two terminals.",
-    repair: CHOOSE,
-};
-
-pub(super) static SECOND_ROOT: Rule = Rule {
-    code: "advice::second_root",
-    severity: Severity::Warning,
-    summary: "the active branch starts at a second root",
-    symptom: "Pi resumes without any of the earlier conversation.",
-    cause: "Editing the first prompt with `/tree`, or a program that opened the file without reading it.",
-    repair: CHOOSE,
-};
 
 pub(super) static NEEDS_CONVERT: Rule = Rule {
     code: "advice::needs_convert",
@@ -48,7 +20,7 @@ pub(super) static NEEDS_CONVERT: Rule = Rule {
 pub(super) static EMPTY_SUMMARY: Rule = Rule {
     code: "advice::empty_summary",
     severity: Severity::Warning,
-    summary: "the compaction in force has an empty summary",
+    summary: "the compaction in force has an empty summary, or only Pi's file lists and headings",
     symptom: "The model knows nothing of the folded history.",
     cause: "The model returned no text when it was asked for the summary.",
     repair: "Step back to before the compaction with `pisess repair FILE --leaf REF`, and compact again.",
@@ -78,16 +50,7 @@ pub(super) static GIANT_MESSAGE: Rule = Rule {
     summary: "one message in the context has over a megabyte of text",
     symptom: "Requests overflow the context window, and compaction cannot split the message.",
     cause: "A tool that does not limit its output, or a pasted log.",
-    repair: "Step back to before it with `pisess repair FILE --leaf REF`.",
-};
-
-pub(super) static FAILED_REPLIES: Rule = Rule {
-    code: "advice::failed_replies",
-    severity: Severity::Warning,
-    summary: "the last three or more replies all failed",
-    symptom: "The session makes no progress.",
-    cause: "An outage, an expired key or a used-up quota; the finding quotes the last error.",
-    repair: "Deal with the quoted error. `pisess doctor` checks the provider set-up.",
+    repair: "Leave it out with `pisess repair FILE --omit REF`, or step back to before it with `--leaf REF`.",
 };
 
 pub(super) static NO_FINAL_NEWLINE: Rule = Rule {
@@ -127,47 +90,23 @@ pub(super) static UNKNOWN_KIND: Rule = Rule {
 };
 
 const GIANT_BYTES: usize = 1_000_000;
-const MOST_TIPS: usize = 6;
-
-/// What one walk over the rows notices.
-#[derive(Default)]
-struct Survey {
-    invalid_utf8: Vec<RowId>,
-    unknown: Vec<RowId>,
-    /// Replies and results that went on from another tip than the line before, since the last choice of leaf.
-    switches: Vec<RowId>,
-}
 
 pub(super) fn advise(pass: &mut Pass) {
-    let survey = survey(pass);
-    about_the_file(pass, &survey);
-    if pass.session.dialect.translate.is_none() {
-        about_the_leaf(pass, &survey);
-    }
+    about_the_file(pass);
     about_the_context(pass);
 }
 
-fn survey(pass: &Pass) -> Survey {
+fn about_the_file(pass: &mut Pass) {
     let session = pass.session;
-    let mut survey = Survey::default();
-    let (mut has_child, mut previous) = (vec![false; session.table().rows.len()], None);
+    let (mut invalid_utf8, mut unknown) = (Vec::new(), Vec::new());
     for (at, row) in session.table().entries() {
-        let was_a_tip = |parent: RowId| !std::mem::replace(&mut has_child[parent.index()], true);
-        if session.parent(at).is_some_and(was_a_tip) && session.parent(at) != previous && row.has_calls() {
-            survey.switches.push(at);
+        if row.has(Flags::INVALID_UTF8) {
+            invalid_utf8.push(at);
         }
-        if row.has(Flags::RESUME_MARK) || row.kind == Kind::LeafMove {
-            survey.switches.clear();
+        if matches!(row.kind, Kind::Unknown | Kind::OtherRole) {
+            unknown.push(at);
         }
-        survey.invalid_utf8.extend(row.has(Flags::INVALID_UTF8).then_some(at));
-        survey.unknown.extend(matches!(row.kind, Kind::Unknown | Kind::OtherRole).then_some(at));
-        previous = Some(at);
     }
-    survey
-}
-
-fn about_the_file(pass: &mut Pass, survey: &Survey) {
-    let session = pass.session;
     if let Some(caution) = session.dialect.caution {
         pass.report_line(&NEEDS_CONVERT, 1, caution);
     }
@@ -186,81 +125,43 @@ fn about_the_file(pass: &mut Pass, survey: &Survey) {
     {
         pass.report_line(&NO_FINAL_NEWLINE, row.line, "the last line has no line feed");
     }
-    if let Some(&first) = survey.invalid_utf8.first() {
+    if let Some(&first) = invalid_utf8.first() {
         pass.report_line(
             &INVALID_UTF8,
             session.line(first),
-            format!("invalid UTF-8 on {}", count(survey.invalid_utf8.len(), "line")),
+            format!("invalid UTF-8 on {}", count(invalid_utf8.len(), "line")),
         );
     }
-    if let Some(&first) = survey.unknown.first().filter(|_| session.dialect.has_context_edits) {
+    if let Some(&first) = unknown.first().filter(|_| session.dialect.has_context_edits) {
         let message = format!(
             "{} of an unknown type or role, such as `{}`",
-            count(survey.unknown.len(), "entry"),
+            count(unknown.len(), "entry"),
             Some(gist(&session.view(first).subject, 40)).filter(|name| !name.is_empty()).unwrap_or("(none)".into())
         );
         pass.report_line(&UNKNOWN_KIND, session.line(first), message);
     }
 }
 
-fn about_the_leaf(pass: &mut Pass, survey: &Survey) {
-    let session = pass.session;
-    let Some(leaf) = session.active_leaf() else { return };
-    let is_choice = |row: &Row| row.has(Flags::RESUME_MARK | Flags::SIDE) || row.kind == Kind::LeafMove;
-    let newest_turn = session
-        .table()
-        .entries()
-        .rfind(|(_, row)| row.kind.is_spoken() || row.kind == Kind::ContextEdit || is_choice(row));
-    let was_chosen_after = |row: RowId| session.table().rows[row.index()..].iter().any(is_choice);
-    let root = || session.ancestors(leaf).last().unwrap_or(leaf);
-    let (rule, row, message, rivals) = match (newest_turn, &survey.switches[..]) {
-        (Some((turn, row)), _) if !is_choice(row) && !session.is_on_path(turn, leaf) => {
-            let hidden = session
-                .ancestors(turn)
-                .take_while(|&row| !session.is_on_path(row, leaf))
-                .filter(|&row| session.kind(row).is_spoken());
-            (
-                &STALE_LEAF,
-                leaf,
-                format!(
-                    "this {} entry hides the {} written before it",
-                    session.kind(leaf).name(),
-                    count(hidden.count(), "message")
-                ),
-                vec![turn],
-            )
+/// Whether a summary has nothing but what Pi puts around the model's words: file lists, headings and rules.
+fn says_nothing(summary: &str) -> bool {
+    let mut is_in_file_list = false;
+    for line in summary.lines().map(str::trim) {
+        match line {
+            "<read-files>" | "<modified-files>" => is_in_file_list = true,
+            "</read-files>" | "</modified-files>" => is_in_file_list = false,
+            "" | "---" | "No prior history." | "**Turn Context (split turn):**" => {}
+            _ if is_in_file_list || line.starts_with("##") => {}
+            _ => return false,
         }
-        (_, [first, _, ..]) => {
-            let leaves = session
-                .leaves()
-                .into_iter()
-                .rev()
-                .filter(|&tip| tip > *first || Some(tip) >= session.entry_before(*first));
-            (&TWO_WRITERS, *first, "two writers took turns from here on".to_owned(), leaves.collect())
-        }
-        _ if session.entries().filter(|&row| session.parent(row).is_none()).nth(1).is_some()
-            && !was_chosen_after(root()) =>
-        {
-            let Some(before) = session.entry_before(root()) else { return };
-            (
-                &SECOND_ROOT,
-                root(),
-                "the active branch starts afresh here, without the entries above".to_owned(),
-                vec![before],
-            )
-        }
-        _ => return,
-    };
-    let tips = [leaf].into_iter().chain(rivals.into_iter().filter(|&tip| tip != leaf)).take(MOST_TIPS);
-    let candidates = tips.map(|tip| pass.tip(tip)).collect();
-    pass.report(rule, row, &["parentId"], message).candidates = candidates;
+    }
+    true
 }
 
 fn about_the_context(pass: &mut Pass) {
     let (session, history) = (pass.session, pass.history());
     if let Some(fold) = history.items.first().map(|item| item.row).filter(|&row| session.kind(row) == Kind::Compaction)
     {
-        if session.has(fold, Flags::DUBIOUS) {
+        if says_nothing(text(&session.entry(fold)["summary"])) {
             pass.report(&EMPTY_SUMMARY, fold, &["summary"], "this compaction has an empty summary");
         }
         if session.is_linear() && session.target(fold).is_none() {
@@ -288,12 +189,13 @@ fn about_the_context(pass: &mut Pass) {
                 home_of(item),
                 &["content"],
                 format!("this message has {} of text", size(length as u64)),
-            );
+            )
+            .remedies = vec![Remedy::Omit(session.id(item.row))];
         }
     }
     let replies = || messages().rev().filter(|(_, outline)| outline.kind == Kind::Assistant);
     if let Some((item, outline)) = replies().find(|(_, outline)| outline.is_good_reply())
-        && outline.flags.contains(Flags::DUBIOUS)
+        && outline.flags.contains(Flags::IMPOSSIBLE_USAGE)
         && let Some(tokens) = session.message(item)["usage"]["totalTokens"].as_f64().map(|tokens| tokens as u64)
     {
         pass.report(
@@ -301,25 +203,6 @@ fn about_the_context(pass: &mut Pass) {
             item.row,
             &["totalTokens"],
             format!("the last reply claims {} tokens", number(tokens)),
-        );
-    }
-    let failed = replies().take_while(|(_, outline)| !outline.is_good_reply());
-    let errors = failed.filter(|(item, _)| session.message(item)["stopReason"] == "error").count();
-    let is_explained = pass
-        .memory
-        .log
-        .findings
-        .iter()
-        .any(|finding| finding.rule.class() == "provider_reject" && finding.fix.is_some());
-    if errors >= 3
-        && !is_explained
-        && let Some((last, error)) = pass.stored_error()
-    {
-        pass.report(
-            &FAILED_REPLIES,
-            last,
-            &["errorMessage"],
-            format!("the last {errors} replies failed: “{}”", gist(&error, 300)),
         );
     }
 }

@@ -75,6 +75,7 @@ pub(super) static NO_ENTRIES: Rule = Rule {
 pub(super) fn nothing_to_save(pass: &mut Pass) {
     let text = pass.session.lines.source.text();
     let what = match text.trim_ascii() {
+        _ if pass.session.lines.source.is_cut_archive => "the archive is cut short before its first entry".to_owned(),
         [] => "the file is empty".to_owned(),
         bytes if bytes.iter().all(|&byte| byte == 0) => format!("the file is {} of NULs", size(text.len() as u64)),
         _ => "the file holds no whole header or entry".to_owned(),

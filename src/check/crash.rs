@@ -3,7 +3,7 @@
 use super::pass::Pass;
 use super::{Rule, Severity};
 use crate::read::row::{Defects, Kind};
-use crate::session::shape;
+use crate::session::{Session, shape};
 
 pub(super) static MISSING_USAGE: Rule = Rule {
     code: "pi_crash::missing_usage",
@@ -59,10 +59,21 @@ pub(super) static UNUSABLE_ENTRY: Rule = Rule {
     repair: "It becomes a `custom` entry with the same id, and the old entry as its data.",
 };
 
+/// Whether Pi would get as far as the entries of this file, whoever wrote it.
+pub(super) fn pi_would_open(session: &Session) -> bool {
+    session.dialect.caution.is_none() && session.lines.first_value()["type"] == "session"
+}
+
+/// In a file that is meant for Pi.
 pub(super) fn shapes(pass: &mut Pass) {
+    if pass.session.dialect.opens_in_pi {
+        shapes_in_any_dialect(pass);
+    }
+}
+
+pub(super) fn shapes_in_any_dialect(pass: &mut Pass) {
     let session = pass.session;
-    let misshapen = session.table().entries().filter(|(_, row)| !row.defects.is_empty() && session.dialect.opens_in_pi);
-    for (at, row) in misshapen {
+    for (at, row) in session.table().entries().filter(|(_, row)| !row.defects.is_empty()) {
         pass.patch.edit(at, |entry| shape::mend(entry, row.defects));
         let defects = if row.defects.contains(Defects::UNUSABLE) { Defects::UNUSABLE } else { row.defects };
         for defect in defects {

@@ -135,6 +135,7 @@ fn drop_copies(pass: &mut Pass, header: RowId) {
     };
     for (copy, _) in session.table().iter().filter(|&(at, row)| row.kind == Kind::Header && at != header) {
         pass.patch.remove(copy);
+        pass.memory.seams.push(session.line(copy));
         let pairs = (header.index() + 1..copy.index()).zip(copy.index() + 1..session.table().rows.len());
         let pairs = pairs.take_while(|&(_, again)| session.kind(RowId::new(again)) != Kind::Header);
         let repeated = pairs.take_while(same).inspect(|&(_, again)| pass.patch.remove(RowId::new(again))).count();

@@ -65,7 +65,10 @@ pub(super) fn repeated_lines(pass: &mut Pass) {
     }
     copies.sort_unstable();
     for run in copies.chunk_by(|a, b| a.index() + 1 == b.index()) {
-        run.iter().for_each(|&row| pass.patch.remove(row));
+        for &row in run {
+            pass.patch.remove(row);
+        }
+        pass.memory.seams.push(session.line(run[0]));
         let message = match run.len() {
             1 => format!("entry {} is in the file twice", pass.id(run[0])),
             copies => format!("{} from here on are in the file twice", count(copies, "entry")),

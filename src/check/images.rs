@@ -1,17 +1,19 @@
 //! Images that would be sent and are broken, or too large alone or together.
 
 use rayon::prelude::*;
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::outgoing::{REPAIRED_MARK, Refusal, home_of, stored_blocks};
+use super::complaint::{Complaint, ImageComplaint};
+use super::evidence::Grounds;
+use super::outgoing::{home_of, stored_blocks};
 use super::pass::Pass;
 use super::{Rule, Severity};
 use crate::json::{self, text};
 use crate::read::dialect::is_blob_reference;
 use crate::read::row::{Flags, Kind};
-use crate::session::image::{Image, examine};
-use crate::session::limits::{LIMITS, Limits};
-use crate::session::sent::{Outline, text_block};
+use crate::session::image::{Flaw, Image, examine};
+use crate::session::limits::{Api, CROWD, ImageLimits};
+use crate::session::sent::text_block;
 use crate::words::{count, gist, number, size};
 
 pub(super) static BAD_IMAGE: Rule = Rule {
@@ -26,19 +28,21 @@ pub(super) static BAD_IMAGE: Rule = Rule {
 pub(super) static IMAGE_TOO_LARGE: Rule = Rule {
     code: "provider_reject::image_too_large",
     severity: Severity::Error,
-    summary: "an image is over the API's limit",
-    symptom: "Every request fails. Anthropic takes 5 MiB of base64 and 8,000 pixels a side, or 2,000 once there are \
-              over 20 images.",
+    summary: "an image is outside the server's limits on its size",
+    symptom: "Every request fails. Anthropic takes 10 MiB of base64 and 8,000 pixels a side, or 3,000 once there are \
+              over 20 images. Any other limit is taken from the server's own error.",
     cause: "A screenshot or a photo that an extension added without resizing it.",
-    repair: "A text note takes the image's place.",
+    repair: "A text note takes the image's place. Where the limit holds only among many images, the oldest go until \
+             there are no longer many.",
 };
 
 pub(super) static REQUEST_TOO_LARGE: Rule = Rule {
     code: "provider_reject::request_too_large",
     severity: Severity::Error,
-    summary: "the images together are over the API's limit",
-    symptom: "Every request fails with HTTP 413 or 400. Anthropic takes 32 MiB and 100 or 600 images, by model; \
-              OpenAI 512 MiB and 1,500; Google 20 MiB and 3,600.",
+    summary: "the images together are over the server's limit",
+    symptom: "Every request fails with HTTP 413 or 400. Anthropic takes 128 MB and 100 or 600 images, by model; \
+              OpenAI 512 MiB and 1,500; Google 100 MB and 3,600. Any other limit is taken from the server's own error, \
+              or from the last request that it accepted.",
     cause: "Many screenshots, which count for few tokens and so do not bring on a compaction.",
     repair: "Text notes take the place of the oldest images until the request fits. Where another branch has the \
              same image, a `context_edit` does this for the active one only.",
@@ -50,198 +54,353 @@ pub(super) static REFUSED_IMAGE: Rule = Rule {
     summary: "the last reply failed because the provider refused an image that looks sound",
     symptom: "Every request fails with an error that names an image.",
     cause: "A limit or a decoder at the provider that is stricter than the known ones.",
-    repair: "Text notes take the place of the images added since the last good reply, as a guess.",
+    repair: "Text notes take the place of the images that this model has not yet accepted, as a guess.",
 };
 
-/// Room for the system prompt, the tools and the next turn, once a request has to be made to fit.
+/// The most room that is left for the system prompt, the tools and the next turn, once a request has to be made to fit.
 const HEADROOM: usize = 1 << 20;
+/// About what a request spends on the JSON around one message or one image.
+const WRAPPING: usize = 100;
 
 /// An image block that would be sent.
 struct Sent {
-    /// Its message's place in the history, and its own in the message.
-    at: (usize, usize),
+    /// Its message's place in the history.
+    place: usize,
+    /// Its own place in the message.
+    block: usize,
     bytes: usize,
-    claimed: String,
-    verdict: Result<Image, String>,
+    /// The block's type. Pi sends more than `image` blocks as images.
+    kind: String,
+    claimed_type: String,
+    examined: Result<Image, Flaw>,
 }
 
+impl Sent {
+    fn longest_side(&self) -> usize {
+        self.examined.as_ref().map_or(0, |image| image.longest_side)
+    }
+
+    fn is_outside(&self, limits: &ImageLimits) -> bool {
+        let is_too_small = self.examined.as_ref().is_ok_and(|image| image.shortest_side < limits.shortest_side);
+        self.bytes > limits.bytes || self.longest_side() > limits.longest_side || is_too_small
+    }
+
+    fn description(&self) -> String {
+        format!("an image is {} and {} pixels a side", size(self.bytes as u64), number(self.longest_side()))
+    }
+}
+
+/// Where a note goes in.
+#[derive(Clone, Copy, PartialEq)]
+enum Scope {
+    EveryBranch,
+    ActiveBranch,
+}
+
+/// Each step that changes anything ends the pass, so that the next judges the images that are left.
 pub(super) fn images(pass: &mut Pass) {
     let images = find(pass);
-    let _ = broken(pass, &images) || oversize(pass, &images) || too_many(pass, &images) || refused(pass, &images);
-    let blames_an_image = |(_, error): &(_, String)| error.to_lowercase().contains("image");
-    if !pass.patch.is_empty()
-        && let Some((_, error)) = pass.stored_error().filter(blames_an_image)
-    {
-        // Without this, the next check would blame the images that are left.
-        pass.patch.append(json!({ "type": "custom", "customType": REPAIRED_MARK, "data": {} }));
-        pass.memory.stored_error = Some(error);
+    if images.is_empty() || mend_broken(pass, &images) {
+        return;
     }
+    if let Some(limits) = stated_limits(pass, &images)
+        && enforce(pass, &images, &limits, Grounds::Stated)
+    {
+        return;
+    }
+    if let Some((limits, grounds)) = forecast_limits(pass, &images)
+        && enforce(pass, &images, &limits, grounds)
+    {
+        return;
+    }
+    remove_suspects(pass, &images);
 }
 
 fn find(pass: &Pass) -> Vec<Sent> {
     let (session, history) = (pass.session, pass.history());
-    let outlines = history
-        .outlines
-        .iter()
-        .enumerate()
-        .filter(|(_, outline)| outline.is_prompt() || outline.kind == Kind::ToolResult);
-    let candidates: Vec<_> =
-        outlines.filter(|(_, outline)| outline.flags.intersects(Flags::HAS_IMAGE | Flags::SUSPECT)).collect();
-    let images_in = |&(place, outline): &(usize, &Outline)| {
-        // Pi sends any block that is not text as an image, except in a result that has no image.
-        let takes_any = outline.kind != Kind::ToolResult || outline.flags.contains(Flags::HAS_IMAGE);
-        let is_stored_elsewhere =
-            |block: &Value| session.dialect.inline.is_some() && is_blob_reference(text(&block["data"]));
-        let blocks = stored_blocks(session, &history.items[place]).into_iter().enumerate();
-        blocks.filter(move |(_, block)| takes_any && block["type"] != "text" && !is_stored_elsewhere(block)).map(
-            move |(index, block)| {
-                let verdict = match text(&block["type"]) {
-                    "image" => examine(text(&block["data"])).map_err(|fault| format!("an image {fault}")),
-                    other => Err(format!("a `{}` block would be sent as an image", gist(other, 30))),
-                };
-                Sent {
-                    at: (place, index),
-                    bytes: text(&block["data"]).len(),
-                    claimed: text(&block["mimeType"]).to_owned(),
-                    verdict,
-                }
-            },
-        )
+    let may_hold_one = |&place: &usize| {
+        let outline = &history.outlines[place];
+        (outline.is_prompt() || outline.kind == Kind::ToolResult)
+            && outline.flags.intersects(Flags::HAS_IMAGE | Flags::SUSPECT)
     };
-    candidates.par_iter().flat_map_iter(images_in).collect()
+    let images_at = |&place: &usize| {
+        let outline = &history.outlines[place];
+        let mut images = Vec::new();
+        // Pi sends any block that is not text as an image, except in a result that has no image.
+        if outline.kind == Kind::ToolResult && !outline.flags.contains(Flags::HAS_IMAGE) {
+            return images;
+        }
+        for (index, block) in stored_blocks(session, &history.items[place]).iter().enumerate() {
+            let data = text(&block["data"]);
+            let is_stored_elsewhere = session.dialect.inline.is_some() && is_blob_reference(data);
+            if block["type"] == "text" || is_stored_elsewhere {
+                continue;
+            }
+            images.push(Sent {
+                place,
+                block: index,
+                bytes: data.len(),
+                kind: text(&block["type"]).to_owned(),
+                claimed_type: text(&block["mimeType"]).to_owned(),
+                examined: examine(data),
+            });
+        }
+        images
+    };
+    let candidates: Vec<usize> = (0..history.items.len()).filter(may_hold_one).collect();
+    candidates.par_iter().flat_map_iter(images_at).collect()
 }
 
 /// Changes the chosen blocks, one edit to a message. Returns words that say where.
-fn rewrite(pass: &mut Pass, chosen: &[&Sent], on_branch: bool, change: impl Fn(&mut Value, &Sent)) -> &'static str {
-    let mut scope = "";
-    for images in chosen.chunk_by(|a, b| a.at.0 == b.at.0) {
-        let item = &pass.history().items[images[0].at.0];
+fn rewrite(pass: &mut Pass, chosen: &[&Sent], scope: Scope, change: impl Fn(&mut Value, &Sent)) -> &'static str {
+    let mut words = "";
+    for images in chosen.chunk_by(|a, b| a.place == b.place) {
+        let item = &pass.history().items[images[0].place];
         let mut blocks = stored_blocks(pass.session, item);
-        images.iter().for_each(|image| change(&mut blocks[image.at.1], image));
-        if on_branch {
-            scope = scope.max(pass.set_blocks_on_branch(item, blocks));
-        } else {
-            pass.set_blocks(item, blocks);
-        }
-    }
-    scope
-}
-
-fn note(why: &str) -> impl Fn(&mut Value, &Sent) {
-    move |block, _| *block = text_block(format!("[An image was removed here: {why}.]"))
-}
-
-fn broken(pass: &mut Pass, images: &[Sent]) -> bool {
-    let is_broken = |image: &&Sent| !image.verdict.as_ref().is_ok_and(|found| found.mime_type == image.claimed);
-    let chosen: Vec<&Sent> = images.iter().filter(is_broken).collect();
-    rewrite(pass, &chosen, false, |block, image| match &image.verdict {
-        Ok(found) => block["mimeType"] = found.mime_type.into(),
-        Err(_) if block["type"] == "image" => note("its data was damaged")(block, image),
-        Err(_) => *block = text_block(json::to_string(block)),
-    });
-    for image in &chosen {
-        let (key, message, fix) = match &image.verdict {
-            Ok(found) => (
-                "mimeType",
-                format!("an image claims to be `{}` and is {}", gist(&image.claimed, 30), found.mime_type),
-                "correct the type",
-            ),
-            Err(fault) => ("data", fault.clone(), "put text in its place"),
-        };
-        pass.report(&BAD_IMAGE, home_of(&pass.history().items[image.at.0]), &[key], message).fix(fix);
-    }
-    !chosen.is_empty()
-}
-
-fn oversize(pass: &mut Pass, images: &[Sent]) -> bool {
-    let side = |image: &Sent| image.verdict.as_ref().map_or(0, |found| found.longest_side);
-    let is_too_large =
-        |image: &Sent, limits: &Limits| image.bytes > limits.image_bytes || side(image) > limits.image_side;
-    let is_crowded = |image: &Sent, limits: &Limits| {
-        images.len() > limits.crowded_image_side.0 && side(image) > limits.crowded_image_side.1
-    };
-    // Being too large for a crowd depends on the branch; being too large at all does not.
-    for (on_branch, breaks) in [(false, &is_too_large as &dyn Fn(&Sent, &Limits) -> bool), (true, &is_crowded)] {
-        let mut chosen = Vec::new();
         for image in images {
-            let Some(refusal) = pass.refusal(|limits| breaks(image, limits)) else { continue };
-            let crowd = if on_branch { format!(", one of {}", images.len()) } else { String::new() };
-            let fault =
-                format!("an image is {} and {} pixels a side{crowd}", size(image.bytes as u64), number(side(image)));
-            pass.report_refusal(
-                &IMAGE_TOO_LARGE,
-                refusal,
-                &pass.history().items[image.at.0],
-                "data",
-                &fault,
-                "put a note in its place",
-            );
-            chosen.extend(refusal.is_certain.then_some(image));
+            change(&mut blocks[image.block], image);
         }
-        if !chosen.is_empty() {
-            rewrite(pass, &chosen, on_branch, note("it was over the provider's size limit"));
-            return true;
+        match scope {
+            Scope::ActiveBranch => words = words.max(pass.set_blocks_on_branch(item, blocks)),
+            Scope::EveryBranch => pass.set_blocks(item, blocks),
         }
     }
-    false
+    words
 }
 
-fn too_many(pass: &mut Pass, images: &[Sent]) -> bool {
-    let (session, history) = (pass.session, pass.history());
-    let Some(oldest) = images.first() else { return false };
-    let sent: Vec<_> = history
-        .items
-        .iter()
-        .zip(&history.outlines)
-        .filter(|(_, outline)| outline.is_sent())
-        .map(|(item, _)| item)
-        .collect();
-    let mut bytes: usize = sent.iter().map(|item| session.row(home_of(item)).len as usize).sum();
-    if LIMITS.iter().any(|limits| bytes > limits.request_bytes) {
-        const WRAPPING: usize = 100;
-        bytes = sent
-            .par_iter()
-            .map(|item| json::to_string(&session.message(item)["content"]).len() + WRAPPING)
-            .sum::<usize>()
-            + WRAPPING * images.len();
-    }
-    let (recipient, text_bytes) =
-        (pass.recipient(), bytes.saturating_sub(images.iter().map(|image| image.bytes).sum()));
-    let is_over = |limits: &Limits, bytes: usize, left: usize| {
-        left > recipient.most_images(limits) || (bytes > limits.request_bytes && text_bytes < limits.request_bytes)
-    };
-    let Some(refusal @ Refusal { by, .. }) = pass.refusal(|limits| is_over(limits, bytes, images.len())) else {
-        return false;
-    };
-    let fault = format!("the request is {} with {}", size(bytes as u64), count(images.len(), "image"));
+fn note(why: &str) -> Value {
+    text_block(format!("[An image was removed here: {why}.]"))
+}
+
+/// Returns whether anything was changed.
+fn mend_broken(pass: &mut Pass, images: &[Sent]) -> bool {
+    let is_named = pass.complaint() == Some(&Complaint::Image(ImageComplaint::Data));
     let mut chosen = Vec::new();
-    for image in images.iter().filter(|_| refusal.is_certain) {
-        if is_over(by, bytes + HEADROOM, images.len() - chosen.len()) {
-            bytes -= image.bytes;
+    for image in images {
+        let mut fix = "put text in its place";
+        let fault = match &image.examined {
+            _ if image.kind != "image" => format!("a `{}` block would be sent as an image", gist(&image.kind, 30)),
+            Ok(found) if found.mime_type == image.claimed_type => continue,
+            Ok(found) => {
+                fix = "correct the type";
+                format!("an image claims to be `{}` and is {}", gist(&image.claimed_type, 30), found.mime_type)
+            }
+            Err(Flaw::NotBase64) => "an image is not base64".to_owned(),
+            Err(Flaw::UnknownFormat) => "an image is not a PNG, JPEG, GIF or WebP".to_owned(),
+            Err(Flaw::Incomplete) => "an image is cut short or damaged".to_owned(),
+        };
+        let flaw = image.examined.as_ref().err().copied();
+        let google_takes_it = flaw == Some(Flaw::UnknownFormat) && image.claimed_type.starts_with("image/hei");
+        let grounds = if image.kind != "image" || flaw == Some(Flaw::NotBase64) {
+            Some(Grounds::Universal)
+        } else if is_named {
+            Some(Grounds::Stated)
+        } else {
+            pass.forecast(image.place, |limits| !(google_takes_it && limits.api == Api::Google))
+        };
+        let Some(grounds) = grounds else { continue };
+        let key = if flaw.is_none() { "mimeType" } else { "data" };
+        pass.report_refusal(&BAD_IMAGE, grounds, image.place, key, &fault, fix);
+        if grounds.is_certain() {
             chosen.push(image);
         }
     }
-    let scope = rewrite(pass, &chosen, true, note("the request was over the provider's size limit"));
-    let fix = format!("put notes in place of the oldest {}{scope}", count(chosen.len(), "image"));
-    pass.report_refusal(&REQUEST_TOO_LARGE, refusal, &history.items[oldest.at.0], "data", &fault, &fix);
-    refusal.is_certain
+    rewrite(pass, &chosen, Scope::EveryBranch, |block, image| match &image.examined {
+        _ if image.kind != "image" => *block = text_block(json::to_string(block)),
+        Ok(found) => block["mimeType"] = found.mime_type.into(),
+        Err(_) => *block = note("its data was damaged"),
+    });
+    !chosen.is_empty()
 }
 
-fn refused(pass: &mut Pass, images: &[Sent]) -> bool {
-    let last_accepted = pass.history().outlines.iter().rposition(|outline| outline.is_good_reply());
-    let chosen: Vec<&Sent> = images.iter().filter(|image| Some(image.at.0) > last_accepted).collect();
-    let names_an_image = |(_, error): &(_, String)| {
-        let error = error.to_lowercase();
-        error.contains("image")
-            && ["process", "exceed", "invalid", "not valid", "too large", "unsupported"]
-                .iter()
-                .any(|word| error.contains(word))
-    };
-    let Some((failed, _)) = (!chosen.is_empty()).then(|| pass.stored_error()).flatten().filter(names_an_image) else {
+/// The images that the session's model has received and answered.
+fn accepted<'i>(pass: &Pass, images: &'i [Sent]) -> Vec<&'i Sent> {
+    images.iter().filter(|image| pass.was_accepted(image.place)).collect()
+}
+
+fn has_removed_any(pass: &Pass) -> bool {
+    let is_removal = |code: &str| [&IMAGE_TOO_LARGE, &REQUEST_TOO_LARGE, &REFUSED_IMAGE].iter().any(|r| r.code == code);
+    pass.memory.log.findings.iter().any(|finding| finding.fix.is_some() && is_removal(finding.rule.code))
+}
+
+/// The limit that the last refusal states. If it has no figure, what the server is known to have accepted.
+fn stated_limits(pass: &Pass, images: &[Sent]) -> Option<ImageLimits> {
+    let mut limits = ImageLimits::NONE;
+    match *pass.complaint()? {
+        Complaint::Image(ImageComplaint::Count(Some(most))) => limits.count = most,
+        Complaint::Image(ImageComplaint::Bytes(most)) if images.iter().any(|image| image.bytes > most) => {
+            limits.bytes = most;
+        }
+        // No one image is that large, so the error means all of them.
+        Complaint::Image(ImageComplaint::Bytes(most)) if !has_removed_any(pass) => limits.request_bytes = most,
+        Complaint::Image(ImageComplaint::LongestSide(most)) => limits.longest_side = most,
+        Complaint::Image(ImageComplaint::LongestSideInCrowd(most)) => limits.longest_side_in_crowd = most,
+        Complaint::Image(ImageComplaint::ShortestSide(least)) => limits.shortest_side = least,
+        Complaint::RequestBytes(Some(most)) => limits.request_bytes = most,
+        // A limit that is inferred from the images would shrink with each removal, so it is applied only once.
+        _ if has_removed_any(pass) || pass.failures()?.is_outdated => return None,
+        Complaint::Image(ImageComplaint::Count(None)) => {
+            let known_good = accepted(pass, images).len();
+            limits.count = if (1..images.len()).contains(&known_good) { known_good } else { images.len() / 2 };
+        }
+        Complaint::RequestBytes(None) => {
+            let (request, of_images) = (request_bytes(pass, images.len(), usize::MAX), total_bytes(images));
+            // Where the text is the larger part, the cure is a compaction.
+            if of_images < request / 2 {
+                return None;
+            }
+            let known_good = total_bytes(accepted(pass, images));
+            let kept = if (of_images / 2..of_images).contains(&known_good) { known_good } else { of_images / 2 };
+            limits.request_bytes = request - of_images + kept;
+        }
+        _ => return None,
+    }
+    Some(limits)
+}
+
+/// The limits of the protocol's maker, without those that an accepted request shows this server not to have.
+fn forecast_limits(pass: &Pass, images: &[Sent]) -> Option<(ImageLimits, Grounds)> {
+    let recipient = pass.recipient();
+    let table = recipient.limits()?;
+    let mut limits = ImageLimits { count: recipient.most_images(table), ..table.images };
+    let is_near_a_limit = images.len() > CROWD
+        || images.len() > limits.count
+        || images.iter().any(|image| image.is_outside(&limits))
+        || stored_bytes(pass) > limits.request_bytes;
+    if !is_near_a_limit {
+        return None;
+    }
+    let accepted = accepted(pass, images);
+    let longest_side = accepted.iter().map(|image| image.longest_side()).max().unwrap_or(0);
+    if accepted.iter().any(|image| image.bytes > limits.bytes) {
+        limits.bytes = usize::MAX;
+    }
+    if longest_side > limits.longest_side {
+        limits.longest_side = usize::MAX;
+    }
+    if accepted.len() > CROWD && longest_side > limits.longest_side_in_crowd {
+        limits.longest_side_in_crowd = usize::MAX;
+    }
+    if accepted.len() > limits.count {
+        limits.count = usize::MAX;
+    }
+    let accepted_to = pass.last_accepted().unwrap_or(0);
+    if stored_bytes(pass) <= limits.request_bytes
+        || request_bytes(pass, accepted.len(), accepted_to) > limits.request_bytes
+    {
+        limits.request_bytes = usize::MAX;
+    }
+    Some((limits, recipient.known_limits().map_or(Grounds::Doubt, Grounds::OwnServer)))
+}
+
+fn total_bytes<'i>(images: impl IntoIterator<Item = &'i Sent>) -> usize {
+    images.into_iter().map(|image| image.bytes).sum()
+}
+
+/// The length of the lines that are sent. A request is no longer, and this needs no parsing.
+fn stored_bytes(pass: &Pass) -> usize {
+    pass.history().items.iter().map(|item| pass.session.entry_size(home_of(item)) as usize).sum()
+}
+
+/// About the length of a request with the messages before place `end`, which hold so many images.
+fn request_bytes(pass: &Pass, images: usize, end: usize) -> usize {
+    let (session, history) = (pass.session, pass.history());
+    let messages = history.items.par_iter().zip(&history.outlines).take(end).filter(|(_, outline)| outline.is_sent());
+    let content: usize =
+        messages.map(|(item, _)| json::to_string(&session.message(item)["content"]).len() + WRAPPING).sum();
+    content + WRAPPING * images
+}
+
+/// Returns whether anything was changed.
+fn enforce(pass: &mut Pass, images: &[Sent], limits: &ImageLimits, grounds: Grounds) -> bool {
+    let mut outsize: Vec<&Sent> = images.iter().filter(|image| image.is_outside(limits)).collect();
+    // If the server has taken some of them, it measures in another way, and the others are the ones that it means.
+    if outsize.iter().any(|image| !pass.was_accepted(image.place)) {
+        outsize.retain(|image| !pass.was_accepted(image.place));
+    } else if has_removed_any(pass) {
+        outsize.clear();
+    }
+    for image in &outsize {
+        let fault = image.description();
+        pass.report_refusal(&IMAGE_TOO_LARGE, grounds, image.place, "data", &fault, "put a note in its place");
+    }
+    if grounds.is_certain() && !outsize.is_empty() {
+        // Another branch may be on a server that takes it.
+        rewrite(pass, &outsize, Scope::ActiveBranch, |block, _| {
+            *block = note("it was outside the provider's size limit")
+        });
+        return true;
+    }
+    thin_the_crowd(pass, images, limits, grounds) || make_request_fit(pass, images, limits, grounds)
+}
+
+/// The large images go, oldest first, until there are none or there is no longer a crowd.
+fn thin_the_crowd(pass: &mut Pass, images: &[Sent], limits: &ImageLimits, grounds: Grounds) -> bool {
+    let large = images.iter().filter(|image| image.longest_side() > limits.longest_side_in_crowd);
+    let chosen: Vec<&Sent> = large.take(images.len().saturating_sub(CROWD)).collect();
+    let Some(oldest) = chosen.first() else { return false };
+    let fault = format!("{}, one of {}", oldest.description(), images.len());
+    let fix = remove_oldest(pass, &chosen, grounds);
+    pass.report_refusal(&IMAGE_TOO_LARGE, grounds, oldest.place, "data", &fault, &fix);
+    grounds.is_certain()
+}
+
+fn make_request_fit(pass: &mut Pass, images: &[Sent], limits: &ImageLimits, grounds: Grounds) -> bool {
+    if images.len() <= limits.count && limits.request_bytes == usize::MAX {
         return false;
-    };
-    let scope = rewrite(pass, &chosen, true, note("the provider refused it"));
-    let fix = format!("put notes in place of the newest {}{scope}", count(chosen.len(), "image"));
-    pass.report(&REFUSED_IMAGE, failed, &["errorMessage"], "the provider refuses an image").fix(fix).guess_if(true);
-    true
+    }
+    let request = request_bytes(pass, images.len(), usize::MAX);
+    let can_fit = request.saturating_sub(total_bytes(images)) < limits.request_bytes;
+    let mut excess_bytes = 0;
+    if request > limits.request_bytes && can_fit {
+        excess_bytes = request - limits.request_bytes + HEADROOM.min(limits.request_bytes / 100);
+    }
+    let mut chosen = Vec::new();
+    for image in images {
+        if excess_bytes == 0 && images.len() - chosen.len() <= limits.count {
+            break;
+        }
+        excess_bytes = excess_bytes.saturating_sub(image.bytes);
+        chosen.push(image);
+    }
+    let Some(oldest) = chosen.first() else { return false };
+    let fault = format!("the request is {} with {}", size(request as u64), count(images.len(), "image"));
+    let fix = remove_oldest(pass, &chosen, grounds);
+    pass.report_refusal(&REQUEST_TOO_LARGE, grounds, oldest.place, "data", &fault, &fix);
+    grounds.is_certain()
+}
+
+/// Puts notes in place of these images if the grounds are certain. Returns the fix in words.
+fn remove_oldest(pass: &mut Pass, chosen: &[&Sent], grounds: Grounds) -> String {
+    let mut scope = "";
+    if grounds.is_certain() {
+        let why = "the request was over the provider's size limit";
+        scope = rewrite(pass, chosen, Scope::ActiveBranch, |block, _| *block = note(why));
+    }
+    format!("put notes in place of the oldest {}{scope}", count(chosen.len(), "image"))
+}
+
+/// The server refuses an image, and nothing says which: those that it has never accepted are the suspects.
+fn remove_suspects(pass: &mut Pass, images: &[Sent]) {
+    let Some(failures) = pass.failures() else { return };
+    let has_mended_any = has_removed_any(pass) || pass.memory.log.has(&BAD_IMAGE);
+    if failures.complaint != Complaint::Image(ImageComplaint::Data) || failures.is_outdated || has_mended_any {
+        return;
+    }
+    let mut suspects: Vec<&Sent> = images.iter().filter(|image| !pass.was_accepted(image.place)).collect();
+    // An error names either the one format that it refuses, or the several that it takes.
+    let error = failures.newest().error.to_lowercase();
+    let named: Vec<&str> = ["png", "jpeg", "gif", "webp"].into_iter().filter(|format| error.contains(format)).collect();
+    let is_meant =
+        |image: &&Sent| named.iter().any(|format| image.claimed_type.ends_with(format)) == (named.len() == 1);
+    if suspects.iter().any(is_meant) {
+        suspects.retain(is_meant);
+    }
+    if suspects.is_empty() {
+        return;
+    }
+    let scope = rewrite(pass, &suspects, Scope::ActiveBranch, |block, _| *block = note("the provider refused it"));
+    let fix = format!("put notes in place of {} that it has not accepted{scope}", count(suspects.len(), "image"));
+    let message = "the provider refuses an image";
+    pass.report(&REFUSED_IMAGE, failures.newest().row, &["errorMessage"], message).fix(fix).guess_if(true);
 }

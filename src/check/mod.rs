@@ -6,23 +6,31 @@
 mod advice;
 mod bytes;
 mod calls;
+mod choices;
+mod complaint;
 mod crash;
+mod evidence;
 mod graph;
 mod header;
+mod hidden;
 mod ids;
 mod images;
 mod outgoing;
 mod pairs;
 mod pass;
+mod refused;
 mod report;
+mod rewrite;
 mod run;
+mod state;
 mod tail;
-mod thinking;
 
 use serde::Serialize;
 
-pub use report::{Excerpt, Finding, Outlook, Removed, Report, Resume, Tip};
-pub use run::{Options, Repair, plan_repair, validate};
+pub use choices::Choices;
+pub(crate) use complaint::is_overflow;
+pub use report::{Excerpt, Finding, Outlook, Remedy, Removed, Report, Resume, Tip};
+pub use run::{Options, Repair, plan_repair, plan_repair_with, validate};
 pub(crate) use run::{mend_for, mend_structure};
 
 /// How much a finding matters.
@@ -49,7 +57,7 @@ impl Severity {
 pub struct Rule {
     /// `class::rule`, such as `session_corrupt::dangling_parent`.
     pub code: &'static str,
-    /// A `provider_reject` finding is only a warning where the limit is another API's.
+    /// A `provider_reject` finding is only a warning where nothing shows that this server has the rule.
     pub severity: Severity,
     /// The fault in a few words.
     pub summary: &'static str,
@@ -115,17 +123,19 @@ pub static RULES: &[&Rule] = &[
     &images::IMAGE_TOO_LARGE,
     &images::REQUEST_TOO_LARGE,
     &images::REFUSED_IMAGE,
-    &thinking::BAD_SIGNATURE,
-    &thinking::STALE_SIGNATURE,
-    &advice::STALE_LEAF,
-    &advice::TWO_WRITERS,
-    &advice::SECOND_ROOT,
+    &state::BAD_SIGNATURE,
+    &state::STALE_SIGNATURE,
+    &hidden::STALE_LEAF,
+    &hidden::TWO_WRITERS,
+    &hidden::SECOND_ROOT,
     &advice::NEEDS_CONVERT,
     &advice::EMPTY_SUMMARY,
     &advice::KEEPS_NOTHING,
     &advice::IMPOSSIBLE_USAGE,
     &advice::GIANT_MESSAGE,
-    &advice::FAILED_REPLIES,
+    &refused::REFUSED_REQUEST,
+    &refused::CONTEXT_OVERFLOW,
+    &refused::FAILED_REPLIES,
     &advice::NO_FINAL_NEWLINE,
     &advice::INVALID_UTF8,
     &advice::FUTURE_VERSION,

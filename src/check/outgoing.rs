@@ -1,25 +1,15 @@
-//! What the `provider_reject` rules share: whose limits count, and where a fix may be made.
+//! What the `provider_reject` rules share: how a fault is reported, and where a fix may be made.
 
 use serde_json::{Value, json};
 
+use super::evidence::Grounds;
 use super::pass::Pass;
-use super::report::Finding;
 use super::{Rule, Severity};
 use crate::json;
-use crate::read::row::{Flags, Kind, RowId};
+use crate::read::row::RowId;
 use crate::session::Session;
 use crate::session::context::{Item, Origin};
-use crate::session::limits::{LIMITS, Limits};
 use crate::session::shape::content_holder;
-use crate::words::gist;
-
-/// The API that would refuse something.
-#[derive(Clone, Copy)]
-pub(super) struct Refusal {
-    pub by: &'static Limits,
-    /// Whether that is the API the session is on.
-    pub is_certain: bool,
-}
 
 /// The row that holds an item's content.
 pub(super) fn home_of(item: &Item) -> RowId {
@@ -42,30 +32,20 @@ pub(super) fn stored_blocks(session: &Session, item: &Item) -> Vec<Value> {
     }
 }
 
-impl<'a> Pass<'a> {
-    /// The first API whose limits are `broken`, the session's own coming first.
-    pub fn refusal(&self, broken: impl Fn(&Limits) -> bool) -> Option<Refusal> {
-        let other = LIMITS.iter().find(|limits| broken(limits))?;
-        Some(match self.recipient().limits() {
-            Some(own) if broken(own) => Refusal { by: own, is_certain: true },
-            _ => Refusal { by: other, is_certain: LIMITS.iter().all(broken) },
-        })
-    }
-
-    /// Reports an error with its fix, or a warning if the limit is another API's.
+impl Pass<'_> {
+    /// Reports a fault in the message at `place` of the history: an error with its fix, or a warning if it is in doubt.
     pub fn report_refusal(
         &mut self,
         rule: &'static Rule,
-        refusal: Refusal,
-        item: &Item,
+        grounds: Grounds,
+        place: usize,
         key: &str,
         fault: &str,
         fix: &str,
     ) {
-        let verb = if refusal.is_certain { "rejects" } else { "would reject" };
-        let finding: &mut Finding =
-            self.report(rule, home_of(item), &[key], format!("{fault}, which {} {verb}", refusal.by.title));
-        if refusal.is_certain {
+        let row = home_of(&self.history().items[place]);
+        let finding = self.report(rule, row, &[key], format!("{fault}{}", grounds.clause()));
+        if grounds.is_certain() {
             finding.fix(fix);
         } else {
             finding.severity = Severity::Warning;
@@ -108,35 +88,5 @@ impl<'a> Pass<'a> {
         self.patch.append(
             json!({ "type": "context_edit", "targetId": self.session.id(item.row), "replacement": replacement }),
         );
-    }
-
-    /// The newest stored error since the last good reply, unless a repair has dealt with it.
-    pub fn stored_error(&self) -> Option<(RowId, String)> {
-        let session = self.session;
-        let is_settled = |row: RowId| match session.kind(row) {
-            Kind::Assistant => !session.has(row, Flags::FAILED),
-            Kind::Custom => session.entry(row)["customType"] == REPAIRED_MARK,
-            kind => kind == Kind::ModelChange || kind.is_fold(),
-        };
-        let failures = session.ancestors(session.active_leaf()?).take_while(|&row| !is_settled(row));
-        failures.filter(|&row| session.kind(row) == Kind::Assistant).find_map(|row| {
-            let message = session.entry(row)["message"].take();
-            Some((row, message["errorMessage"].as_str().filter(|_| message["stopReason"] == "error")?.to_owned()))
-        })
-    }
-}
-
-/// The `customType` of an entry that says the errors above it have been dealt with.
-pub(super) const REPAIRED_MARK: &str = "pisess.repaired";
-
-/// Adds the provider's own words to the first finding that could be their cause.
-pub(super) fn quote_stored_error(pass: &mut Pass) {
-    let is_rejection = |finding: &Finding| {
-        finding.rule.class() == "provider_reject" && finding.fix.is_some() && !finding.is_consequence
-    };
-    if let Some(place) = pass.memory.log.findings.iter().position(is_rejection)
-        && let Some(error) = pass.memory.stored_error.take().or_else(|| pass.stored_error().map(|(_, error)| error))
-    {
-        pass.memory.log.findings[place].message += &format!("; the last reply failed with “{}”", gist(&error, 300));
     }
 }

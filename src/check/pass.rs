@@ -5,6 +5,7 @@ use std::ops::RangeInclusive;
 
 use serde_json::Value;
 
+use super::evidence::Failures;
 use super::report::{Excerpt, Finding, Log, Removed};
 use super::{Rule, Tip};
 use crate::read::row::{Kind, RowId};
@@ -30,8 +31,12 @@ pub(super) struct Memory {
     pub removed: Vec<Removed>,
     /// Judge the history for this model, and not for the one that the session is on.
     pub recipient: Option<Recipient>,
-    /// The error that the last reply failed with, once a fix has marked it as dealt with.
-    pub stored_error: Option<String>,
+    /// What was done because the user asked, each as a sentence.
+    pub chosen: Vec<String>,
+    pub has_omitted: bool,
+    pub has_made_portable: bool,
+    /// The lines at which another copy of the file was joined on: a merge marker, or repeated lines.
+    pub seams: Vec<u32>,
     pub keep_partial: bool,
 }
 
@@ -51,6 +56,8 @@ impl Memory {
 pub(super) struct Cache {
     history: OnceCell<History>,
     recipient: OnceCell<Recipient>,
+    pub failures: OnceCell<Option<Failures>>,
+    pub last_accepted: OnceCell<Option<usize>>,
     pub last_fork: OnceCell<Option<RowId>>,
     pub last_replies: OnceCell<Vec<Option<RowId>>>,
 }
@@ -83,6 +90,7 @@ impl<'a> Pass<'a> {
             fix: None,
             guess: false,
             candidates: Vec::new(),
+            remedies: Vec::new(),
             excerpt: None,
             is_consequence: self.is_rerun,
         })

@@ -30,12 +30,30 @@ pub struct Finding {
     /// The tips to choose between with `repair --leaf`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub candidates: Vec<Tip>,
+    /// What the user can try where `repair` alone cannot decide, the likeliest first.
+    #[serde(skip)]
+    pub remedies: Vec<Remedy>,
     /// The part of the line that shows the fault.
     #[serde(skip)]
     pub excerpt: Option<Excerpt>,
     /// It follows from another finding, so it is mended but not reported by itself.
     #[serde(skip)]
     pub(crate) is_consequence: bool,
+}
+
+/// A step that only the user can decide on. Entries are named by their ids.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Remedy {
+    /// A repair with [`super::Choices::portable`].
+    Portable,
+    /// A repair with this entry in [`super::Choices::omit`].
+    Omit(String),
+    /// A repair with this entry as [`super::Options::leaf`].
+    Leaf(String),
+    /// A repair with this entry and its parent in [`super::Choices::parents`].
+    Parent(String, String),
+    /// [`crate::edit::convert`], whose result has the fault mended.
+    Convert,
 }
 
 fn code_of<S: serde::Serializer>(rule: &&Rule, serializer: S) -> Result<S::Ok, S::Error> {
@@ -149,22 +167,27 @@ pub struct Resume {
 }
 
 impl Resume {
-    /// Such as "Pi will resume with 160 of 319 messages".
+    /// Such as "Pi will resume with 160 of 319 messages; after the repair it has 318".
     pub fn cost(&self) -> String {
-        let (owner, all) = (self.owner, count(self.undamaged, "message"));
-        let some = if self.messages < self.undamaged {
-            format!("{} of {all}", number(self.messages))
-        } else {
-            count(self.messages, "message")
+        let (owner, is_short) = (self.owner, self.messages < self.undamaged);
+        let some = match is_short {
+            true => format!("{} of {}", number(self.messages), count(self.undamaged, "message")),
+            false => count(self.messages, "message"),
         };
-        match self.outlook {
+        // Where the owner never gets as far as a context, the figure is what the file still holds.
+        let held = count(self.after_repair, "message");
+        let mut cost = match self.outlook {
             Outlook::Resumes => format!("{owner} will resume with {some}"),
             Outlook::Rejected => format!("{owner} will resume with {some}, and every request will be rejected"),
-            Outlook::Exits => format!("{owner} can exit on opening this session of {all}"),
-            Outlook::Hangs => format!("{owner} will hang on opening this session of {all}"),
-            Outlook::Refuses if self.undamaged == 0 => format!("{owner} has nothing to resume"),
-            Outlook::Refuses => format!("{owner} will refuse this file of {all}"),
+            Outlook::Exits => format!("{owner} can exit on opening this session of {some}"),
+            Outlook::Hangs => return format!("{owner} will hang on opening this session of {held}"),
+            Outlook::Refuses if self.after_repair == 0 => return format!("{owner} has nothing to resume"),
+            Outlook::Refuses => return format!("{owner} will refuse this file of {held}"),
+        };
+        if self.after_repair != self.messages {
+            cost += &format!("; after the repair it has {}", number(self.after_repair));
         }
+        cost
     }
 
     /// Such as "Pi will resume with 318 messages (was 160)".
@@ -190,6 +213,9 @@ pub struct Report {
     /// How many more each rule found.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub omitted: BTreeMap<&'static str, usize>,
+    /// The classes of rules that were not applied to it, because Pi does not open files of its dialect.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unchecked: Vec<&'static str>,
     /// What the errors cost, if there are any.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub resume: Option<Resume>,

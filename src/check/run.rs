@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
+use super::choices::{self, Choices};
 use super::pass::{Cache, Loss, Memory, Pass};
-use super::report::{Finding, Outlook, Removed, Report, Resume};
-use super::{Severity, advice, bytes, calls, crash, graph, header, ids, images, outgoing, pairs, tail, thinking};
+use super::report::{Finding, Outlook, Remedy, Removed, Report, Resume};
+use super::{Severity, advice, bytes, calls, crash, graph, header, hidden, ids, images, pairs, refused, state, tail};
 use crate::error::{Error, Result, refuse};
 use crate::read::dialect::Reach;
 use crate::read::row::{Flags, Kind, Row, RowId};
@@ -34,8 +35,8 @@ const CONTENT: &[Check] = &[
     pairs::interrupted_batches,
     calls::calls,
     pairs::stray_results,
-    thinking::signatures,
-    thinking::stale,
+    state::signatures,
+    state::stale,
     images::images,
 ];
 
@@ -63,6 +64,8 @@ pub struct Repair {
     pub removed: Vec<Removed>,
     /// The entry that the session is made to resume from.
     pub new_leaf: Option<String>,
+    /// What is done because of the user's [`Choices`], each as a sentence.
+    pub chosen: Vec<String>,
     /// The errors that cannot be fixed.
     pub remaining: Vec<Finding>,
     /// Advice about the session as it will be.
@@ -76,26 +79,42 @@ pub struct Repair {
 
 /// Checks a session against every rule.
 pub fn validate(session: &Session, options: &Options) -> Result<Report> {
-    let run = Run::complete(session, options)?;
+    let run = Run::complete(session, options, &Choices::default())?;
     let (findings, omitted) = run.memory.log.listing(false, |_| true);
-    let mut report = Report { dialect: run.session.dialect(), findings, omitted, resume: None };
+    let unchecked = run.unchecked.clone();
+    let mut report = Report { dialect: run.session.dialect(), findings, omitted, unchecked, resume: None };
     report.resume = report.has_errors().then(|| run.resume(session));
     Ok(report)
 }
 
 /// Works out how to fix every error in a session. Nothing is written.
 pub fn plan_repair(session: &Session, options: &Options) -> Result<Repair> {
+    plan_repair_with(session, options, &Choices::default())
+}
+
+/// Like [`plan_repair`], with changes that the user has chosen.
+pub fn plan_repair_with(session: &Session, options: &Options, choices: &Choices) -> Result<Repair> {
+    let changes_content = choices.portable || !choices.omit.is_empty();
+    let needed = if changes_content { Reach::Everything } else { Reach::Structure };
+    if (changes_content || !choices.parents.is_empty()) && session.dialect.reach < needed {
+        refuse!(
+            "pisess does not edit the entries of a {} file; `pisess convert` makes one that it can",
+            session.dialect()
+        );
+    }
     if options.leaf.is_some() && session.dialect.reach < Reach::Structure {
         refuse!("pisess does not move the leaf of a {} file; use `pisess fork --at`", session.dialect());
     }
-    let mut run = Run::complete(session, options)?;
+    let mut run = Run::complete(session, options, choices)?;
     let log = &run.memory.log;
     let (fixes, omitted) = log.listing(true, |finding| finding.fix.is_some());
     let remaining = log.listing(false, |finding| finding.severity == Severity::Error && finding.fix.is_none()).0;
     let advice = log.listing(false, |finding| finding.severity == Severity::Warning).0;
     let (resume, new_leaf) = (run.resume(session), run.new_leaf.take());
-    let repaired = (!fixes.is_empty() || new_leaf.is_some()).then(|| run.session.into_owned());
-    Ok(Repair { fixes, omitted, removed: run.memory.removed, new_leaf, remaining, advice, resume, repaired })
+    let Memory { removed, chosen, .. } = run.memory;
+    let has_changes = !fixes.is_empty() || new_leaf.is_some() || !chosen.is_empty();
+    let repaired = has_changes.then(|| run.session.into_owned());
+    Ok(Repair { fixes, omitted, removed, new_leaf, chosen, remaining, advice, resume, repaired })
 }
 
 /// A session with its bytes and its graph mended, as far as its dialect allows.
@@ -131,28 +150,38 @@ struct Run<'s> {
     memory: Memory,
     cache: Cache,
     new_leaf: Option<String>,
+    unchecked: Vec<&'static str>,
     /// How many passes have changed the session.
     changes: usize,
 }
 
 impl<'s> Run<'s> {
     fn new(session: &'s Session, memory: Memory) -> Self {
-        Run { session: Cow::Borrowed(session), memory, cache: Cache::default(), new_leaf: None, changes: 0 }
+        Run {
+            session: Cow::Borrowed(session),
+            memory,
+            cache: Cache::default(),
+            new_leaf: None,
+            unchecked: Vec::new(),
+            changes: 0,
+        }
     }
 
     fn mended(self, leaf: Option<RowId>) -> Mended<'s> {
         Mended { leaf, fixes: self.memory.log.listing(true, |finding| finding.fix.is_some()).0, session: self.session }
     }
 
-    fn complete(original: &'s Session, options: &Options) -> Result<Self> {
+    fn complete(original: &'s Session, options: &Options, choices: &Choices) -> Result<Self> {
         let mut run = Run::new(original, Memory { keep_partial: options.keep_partial, ..Memory::default() });
         if run.salvage()? {
             run.until_stable(STRUCTURE)?;
             let mut checked = run.changes;
+            run.set_parents(original, &choices.parents)?;
             match &options.leaf {
                 Some(reference) => run.resume_from(run.find_again(original, reference)?)?,
                 None => drop(run.pass(tail::back_to_save_point, false)?),
             }
+            run.edit_as_chosen(original, choices)?;
             // A fix can change what the file is taken for, and with that which rules apply.
             for round in 0..MOST_ROUNDS {
                 if run.session.dialect.reach == Reach::Everything {
@@ -164,19 +193,94 @@ impl<'s> Run<'s> {
                 checked = run.changes;
                 run.settle(STRUCTURE, true)?;
             }
-            run.pass(outgoing::quote_stored_error, false)?;
+            if run.session.dialect.reach == Reach::Everything {
+                run.pass(refused::conclude, false)?;
+            }
+            run.warn_of_what_is_not_mended()?;
+            run.pass(hidden::advise, false)?;
             run.pass(advice::advise, false)?;
         }
         original.lines.source.verify()?;
         Ok(run)
     }
 
+    fn set_parents(&mut self, original: &Session, parents: &[(String, String)]) -> Result<()> {
+        for (child, parent) in parents {
+            self.spell_out_ids()?;
+            let (child, parent) = (self.find_again(original, child)?, self.find_again(original, parent)?);
+            self.try_pass(|pass| choices::set_parent(pass, child, parent), false)?;
+        }
+        Ok(())
+    }
+
+    fn edit_as_chosen(&mut self, original: &Session, choices: &Choices) -> Result<()> {
+        if !choices.portable && choices.omit.is_empty() {
+            return Ok(());
+        }
+        self.pass(crash::shapes, false)?;
+        if choices.portable {
+            self.pass(choices::make_portable, false)?;
+        }
+        for reference in &choices.omit {
+            self.spell_out_ids()?;
+            let row = self.find_again(original, reference)?;
+            // This edits lines where they are, so `row` stays valid.
+            self.pass(|pass| choices::untie_before_omitting(pass, row), false)?;
+            self.try_pass(|pass| choices::omit(pass, row), false)?;
+        }
+        Ok(())
+    }
+
+    /// What entries hold is their owner's business, so in some dialects `repair` leaves it alone. The rules
+    /// still run, on a copy in memory, and what they find is a warning that `convert` cures.
+    fn warn_of_what_is_not_mended(&mut self) -> Result<()> {
+        let dialect = self.session.dialect;
+        let is_mended = dialect.reach == Reach::Everything;
+        if is_mended && dialect.opens_in_pi {
+            return Ok(());
+        }
+        let mut copy = Run::new(&self.session, Memory::default());
+        if crash::pi_would_open(&self.session) {
+            copy.pass(crash::shapes_in_any_dialect, false)?;
+        } else {
+            self.unchecked.push("pi_crash");
+        }
+        if !is_mended {
+            for check in &CONTENT[1..] {
+                copy.pass(check, false)?;
+            }
+            copy.pass(refused::conclude, false)?;
+        }
+        for mut finding in copy.memory.log.findings {
+            if finding.fix.take().is_some() {
+                finding.severity = Severity::Warning;
+                finding.remedies = vec![Remedy::Convert];
+            }
+            let needs_an_edit = |remedy: &Remedy| matches!(remedy, Remedy::Portable | Remedy::Omit(_));
+            if finding.remedies.iter().any(needs_an_edit) {
+                finding.remedies.retain(|remedy| !needs_an_edit(remedy));
+                finding.remedies.push(Remedy::Convert);
+            }
+            self.memory.log.add(finding);
+        }
+        self.memory.log.settle();
+        Ok(())
+    }
+
     /// Returns whether the pass changed the session.
-    fn pass(&mut self, check: Check, is_rerun: bool) -> Result<bool> {
+    fn pass(&mut self, check: impl FnOnce(&mut Pass), is_rerun: bool) -> Result<bool> {
+        let step = |pass: &mut Pass| {
+            check(pass);
+            Ok(())
+        };
+        self.try_pass(step, is_rerun)
+    }
+
+    fn try_pass(&mut self, step: impl FnOnce(&mut Pass) -> Result<()>, is_rerun: bool) -> Result<bool> {
         let session = &*self.session;
         let mut pass =
             Pass { session, patch: Patch::new(session), memory: &mut self.memory, cache: &self.cache, is_rerun };
-        check(&mut pass);
+        step(&mut pass)?;
         pass.memory.log.settle();
         if pass.patch.is_empty() {
             return Ok(false);
@@ -194,8 +298,10 @@ impl<'s> Run<'s> {
         }
         self.pass(header::encoding, false)?;
         self.pass(tail::cut_archive, false)?;
-        let salvaged = self
-            .pass(if self.session.dialect.translate.is_some() { tail::foreign_lines } else { bytes::salvage }, false);
+        let salvaged = match self.session.dialect.translate {
+            Some(_) => self.pass(tail::foreign_lines, false),
+            None => self.pass(bytes::salvage, false),
+        };
         let is_session = match salvaged {
             Err(Error::NotASession { .. }) => false,
             Err(error) => return Err(error),
@@ -235,7 +341,15 @@ impl<'s> Run<'s> {
         same_line.map_or_else(|| mended.resolve(&original.id(row)), Ok)
     }
 
-    fn resume_from(&mut self, mut row: RowId) -> Result<()> {
+    /// Version 1 has no ids for a new entry to refer to. Writing them out leaves every row in its place.
+    fn spell_out_ids(&mut self) -> Result<()> {
+        if self.session.is_linear() {
+            self.pass(|pass| pass.patch.spell_out_ids(), false)?;
+        }
+        Ok(())
+    }
+
+    fn resume_from(&mut self, row: RowId) -> Result<()> {
         let active = self.session.active_leaf();
         let is_marked = active
             .is_some_and(|leaf| self.session.has(leaf, Flags::RESUME_MARK) && self.session.parent(leaf) == Some(row));
@@ -243,10 +357,7 @@ impl<'s> Run<'s> {
             return Ok(());
         }
         let id = self.session.id(row);
-        if self.session.is_linear() {
-            self.pass(|pass| pass.patch.spell_out_ids(), false)?;
-            row = self.session.find(&id).unwrap_or(row);
-        }
+        self.spell_out_ids()?;
         let mut patch = Patch::new(&self.session);
         patch.resume_from(Some(row));
         (self.session, self.cache, self.new_leaf) = (Cow::Owned(patch.apply()?), Cache::default(), Some(id));

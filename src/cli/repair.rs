@@ -16,6 +16,8 @@ use super::rewrite::{RESTART, Rewrite, Saved};
 #[command(after_help = "Examples:
   pisess repair crashed.jsonl --dry-run
   pisess repair crashed.jsonl
+  pisess repair stuck.jsonl --portable
+  pisess repair stuck.jsonl --omit 4f2a
   pisess repair stuck.jsonl --leaf @~4
   pisess repair crashed.jsonl --undo")]
 pub struct Args {
@@ -27,12 +29,26 @@ pub struct Args {
     /// Make the session resume from this entry
     #[arg(long, value_name = "REF")]
     leaf: Option<String>,
+    /// Take signatures, encrypted reasoning and item ids off the active branch; readable text stays
+    #[arg(long)]
+    portable: bool,
+    /// On the active branch, send a short note in place of this entry's content; can be repeated
+    #[arg(long, value_name = "REF")]
+    omit: Vec<String>,
+    /// Put the first entry under the second, where the repair had to guess; can be repeated
+    #[arg(long, value_name = "REF=REF", value_parser = child_and_parent)]
+    parent: Vec<(String, String)>,
     /// Put back the newest backup, byte for byte
-    #[arg(long, conflicts_with_all = ["output", "keep_partial", "leaf"])]
+    #[arg(long, conflicts_with_all = ["output", "keep_partial", "leaf", "portable", "omit", "parent"])]
     undo: bool,
     /// How to print the report
     #[arg(long, default_value = "human", value_parser = formats(&[]))]
     format: Format,
+}
+
+fn child_and_parent(text: &str) -> Result<(String, String), &'static str> {
+    let (child, parent) = text.split_once('=').ok_or("give an entry and its parent, such as 4f2a=9c1e")?;
+    Ok((child.to_owned(), parent.to_owned()))
 }
 
 struct Done {
@@ -43,16 +59,18 @@ struct Done {
 
 pub fn run(app: &mut App, args: Args) -> Outcome {
     let (files, is_one_file) = args.files.find(app)?;
-    if args.leaf.is_some() && !is_one_file {
-        return refuse("--leaf takes one session, not a folder or several");
+    let names_an_entry = args.leaf.is_some() || !args.omit.is_empty() || !args.parent.is_empty();
+    if names_an_entry && !is_one_file {
+        return refuse("--leaf, --omit and --parent take one session, not a folder or several");
     }
     if args.undo {
         return undo(app, files, &args);
     }
     let options = check::Options { leaf: args.leaf.clone(), keep_partial: args.keep_partial };
+    let choices = check::Choices { portable: args.portable, omit: args.omit.clone(), parents: args.parent.clone() };
     let visited = app.visit(files, |file, reading| {
         let session = file.open(reading)?;
-        let mut repair = check::plan_repair(&session, &options)?;
+        let mut repair = check::plan_repair_with(&session, &options, &choices)?;
         let repaired = repair.repaired.take();
         let can_write = !args.files.dry_run && (repaired.is_some() || repair.remaining.is_empty());
         let saved = if can_write {
@@ -66,6 +84,8 @@ pub fn run(app: &mut App, args: Args) -> Outcome {
     if args.format == Format::Json {
         let describe = |(path, done): &(PathBuf, Done)| {
             let mut file = done.saved.describe(path, json!(done.repair));
+            health::add_commands(path, &done.repair.fixes, &mut file["fixes"]);
+            health::add_commands(path, &done.repair.advice, &mut file["advice"]);
             file["changed"] = done.has_changes.into();
             file
         };
@@ -110,6 +130,9 @@ fn report(app: &mut App, path: &Path, Done { repair, has_changes, saved }: &Done
             fit(&format!("removed {}  {}", entry.id, entry.headline), render::width() - 14)
         )?;
     }
+    for change in &repair.chosen {
+        writeln!(out, "{}", hang("  ", &format!("{change}.")))?;
+    }
     if let Some(leaf) = &repair.new_leaf {
         writeln!(out, "  Resume from {}; every other branch stays in the file.", fit(leaf, 40))?;
     }
@@ -122,10 +145,19 @@ fn report(app: &mut App, path: &Path, Done { repair, has_changes, saved }: &Done
             render::line(&finding.message)
         )?;
     }
-    for finding in repair.advice.iter().filter(|finding| !finding.candidates.is_empty()) {
-        let tips = health::candidates(finding, render::width() - 14).replace('\n', &format!("\n{:14}", ""));
-        writeln!(out, "{}{}{tips}", at_line(finding.line), paint(YELLOW, render::line(&finding.message)))?;
-        writeln!(out, "{:14}To choose: {}", "", health::next_step(path, finding))?;
+    // What is left to the user is said last, with the commands that decide it.
+    let result = saved.output.as_deref().unwrap_or(path);
+    let is_open = |finding: &&check::Finding| !finding.candidates.is_empty() || !finding.remedies.is_empty();
+    for finding in repair.fixes.iter().chain(&repair.advice).filter(is_open).take(health::MOST_PER_RULE) {
+        let question = if finding.fix.is_some() { "its parent could be another of these" } else { &finding.message };
+        writeln!(out, "{}", paint(YELLOW, hang(&at_line(finding.line), &render::line(question))))?;
+        for tip in health::candidates(finding, render::width() - 14).lines().skip(1) {
+            writeln!(out, "{:14}{tip}", "")?;
+        }
+        let lead = if finding.candidates.is_empty() { "To try" } else { "To choose" };
+        for command in health::commands(result, finding) {
+            writeln!(out, "{:14}{lead}: {command}", "")?;
+        }
     }
     if repair.remaining.is_empty() {
         writeln!(

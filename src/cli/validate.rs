@@ -64,6 +64,7 @@ fn file_json(path: &Path, report: &Report) -> Value {
         file["findings"][place]["cost"] = health::cost(report, finding).into();
         file["findings"][place]["next"] = health::next_step(path, finding).into();
     }
+    health::add_commands(path, &report.findings, &mut file["findings"]);
     file
 }
 
@@ -86,6 +87,14 @@ fn human(app: &mut App, visited: &Visited<Report>) -> Outcome {
     };
     let unread =
         visited.unreadable.first().map(|_| format!("; {} could not be read", count(visited.unreadable.len(), "file")));
+    let unopened = reports().filter(|report| !report.unchecked.is_empty()).count();
+    if unopened > 0 {
+        let sessions = count(unopened, "session");
+        writeln!(
+            app.out,
+            "The pi_crash rules were skipped for {sessions} that Pi cannot open without `pisess convert`."
+        )?;
+    }
     let checked = count(visited.done.len(), "session");
     Ok(writeln!(app.out, "Checked {checked} ({}): {verdict}{}.", dialects.join(", "), unread.unwrap_or_default())?)
 }

@@ -164,6 +164,7 @@ impl Target {
             api: self.api.name().to_owned(),
             model: self.model.clone(),
             images,
+            is_held_to_protocol: true,
         }
     }
 

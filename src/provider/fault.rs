@@ -1,14 +1,13 @@
 //! Why a request failed, whether to try again, and what the user can do.
 
 use std::error::Error as _;
-use std::sync::LazyLock;
 use std::time::Duration;
 
-use regex::Regex;
 use reqwest::header::HeaderMap;
 use serde::Serialize;
 use serde_json::Value;
 
+use crate::check::is_overflow;
 use crate::config::Target;
 use crate::json::{self, text};
 use crate::words::gist;
@@ -56,15 +55,6 @@ impl Fault {
 
     /// An error body, with its HTTP status; 200 for one that came inside a stream.
     pub(super) fn of_answer(target: &Target, status: u16, headers: &HeaderMap, body: &str) -> Fault {
-        static TOO_LONG: LazyLock<Regex> = LazyLock::new(|| {
-            let ways = [
-                r"prompt (is )?too long|request_too_large|input token count.*exceeds|too many tokens|token limit exceeded",
-                r"context[ _](window|length|size)[ _](exceed|limit)|exceed.{0,30}context[ _](window|length|size)",
-                r"maximum (context|prompt) length|reduce the length of the messages|than the (model's )?context length",
-                r"exceeded model token limit|exceeds the limit of \d|range of input length",
-            ];
-            Regex::new(&ways.join("|")).expect("a fixed pattern")
-        });
         let parsed = json::parse(body.as_bytes()).unwrap_or_default();
         let answer = parsed.get(0).unwrap_or(&parsed);
         let error = answer.get("error").filter(|error| !error.is_null()).unwrap_or(answer);
@@ -83,21 +73,44 @@ impl Fault {
         let header = |name: &str| headers.get(name).and_then(|value| value.to_str().ok());
         let (host, key) = (target.host(), target.key_name());
         let (cause, advice) = match code {
-            300..400 => (Cause::Endpoint, "Redirects are not followed, so that no key goes astray; give the final base URL".into()),
+            300..400 => (
+                Cause::Endpoint,
+                "Redirects are not followed, so that no key goes astray; give the final base URL".into(),
+            ),
             _ if code == 402 || says(&["insufficient_quota", "out of budget", "billing_error", "credit balance"]) => {
                 (Cause::Key, format!("The account is out of credit or quota (key: {key})"))
             }
-            _ if matches!(code, 401 | 403) || says(&["api_key_invalid", "invalid_api_key", "api key not valid", "incorrect api key", "invalid api key"]) => {
-                (Cause::Key, format!("The API key was refused (key: {key}); check it and its access to the model, or name another with --api-key-env"))
+            _ if matches!(code, 401 | 403)
+                || says(&[
+                    "api_key_invalid",
+                    "invalid_api_key",
+                    "api key not valid",
+                    "incorrect api key",
+                    "invalid api key",
+                ]) =>
+            {
+                (
+                    Cause::Key,
+                    format!(
+                        "The API key was refused (key: {key}); check it and its access to the model, or name another with --api-key-env"
+                    ),
+                )
             }
             _ if matches!(code, 404 | 405) || says(&["model_not_found", "not_found_error", "not a valid model"]) => (
                 Cause::Endpoint,
-                format!("Check the base URL ({}), the model id ({}) and the protocol ({})", target.base_url, target.model, target.api.name()),
+                format!(
+                    "Check the base URL ({}), the model id ({}) and the protocol ({})",
+                    target.base_url,
+                    target.model,
+                    target.api.name()
+                ),
             ),
             407 => (Cause::Endpoint, "A proxy in the way wants a login; check HTTPS_PROXY and NO_PROXY".into()),
-            _ if code == 413 || (TOO_LONG.is_match(&lower) && code != 429 && !says(&["rate limit", "too many requests"])) => {
-                (Cause::TooLong, "The context is too long for this model; choose one with a larger window, or earlier steps with --at".into())
-            }
+            _ if code == 413 || (is_overflow(&lower) && code != 429 && !says(&["rate limit", "too many requests"])) => (
+                Cause::TooLong,
+                "The context is too long for this model; choose one with a larger window, or earlier steps with --at"
+                    .into(),
+            ),
             _ if header("x-should-retry") == Some("false") => (Cause::Refused, String::new()),
             408 | 409 | 429 | 500.. => (Cause::Unavailable, String::new()),
             _ => (Cause::Refused, String::new()),

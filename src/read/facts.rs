@@ -9,6 +9,8 @@ use super::{abridge, dialect};
 
 /// The `customType` of the entry that marks where to resume.
 pub(crate) const RESUME_MARK: &str = "pisess.resume";
+/// The `customType` of an entry that says the provider's errors above it have been dealt with.
+pub(crate) const REPAIRED_MARK: &str = "pisess.repaired";
 
 const MOST_TOKENS: f64 = 12e6;
 
@@ -133,6 +135,7 @@ impl<'a> Facts<'a> {
                 let name = entry.get("customType").text();
                 self.clue(Clues::OPENCLAW, name == "model-snapshot" || name.starts_with("openclaw"));
                 self.flag(Flags::RESUME_MARK, name == RESUME_MARK);
+                self.flag(Flags::REPAIRED_MARK, name == REPAIRED_MARK);
                 Kind::Custom
             }
             other => self.foreign_entry(other, entry),
@@ -159,7 +162,7 @@ impl<'a> Facts<'a> {
 
     fn compaction(&mut self, entry: Cursor) -> Kind {
         pick!(entry => kept = "firstKeptEntryId", position = "firstKeptEntryIndex", short = "retainFromId",
-            tokens = "tokensBefore", usage = "usage", tail = "retainedTail", system = "systemMessage", summary = "summary");
+            tokens = "tokensBefore", usage = "usage", tail = "retainedTail", system = "systemMessage");
         match position.number() {
             Some(position)
                 if position >= 0.0 && position.fract() == 0.0 && (kept.is_absent() || !self.row.id.is_id()) =>
@@ -173,7 +176,6 @@ impl<'a> Facts<'a> {
         self.usage(usage, false);
         self.flag(Flags::HAS_TAIL, tail.is_array());
         self.clue(Clues::HARNESS | Clues::RESPONSES, tail.is_array());
-        self.flag(Flags::DUBIOUS, summary.text().trim().is_empty());
         self.flag(Flags::HAS_SYSTEM, system.is_truthy());
         Kind::Compaction
     }
@@ -181,7 +183,7 @@ impl<'a> Facts<'a> {
     fn usage(&mut self, usage: Cursor, required: bool) {
         pick!(usage => cost = "cost", total = "totalTokens");
         self.defect(Defects::USAGE, (required || usage.is_truthy()) && !cost.is_object());
-        self.flag(Flags::DUBIOUS, required && total.number() > Some(MOST_TOKENS));
+        self.flag(Flags::IMPOSSIBLE_USAGE, required && total.number() > Some(MOST_TOKENS));
     }
 
     fn message(&mut self, message: Cursor) -> Kind {

@@ -8,7 +8,7 @@ use super::row::{Clues, Flags, Kind, Row, RowId};
 use super::scan::{Scanned, Scanner, scan_line};
 use super::source::Source;
 use super::table::Table;
-use crate::json;
+use crate::{json, time};
 
 #[derive(Clone)]
 pub(crate) struct Lines {
@@ -44,6 +44,18 @@ impl Lines {
     /// The line as it is written; `Null` if it is not JSON.
     pub fn value(&self, row: RowId) -> Value {
         json::parse(self.bytes(row)).unwrap_or_default()
+    }
+
+    /// When an entry was written, in milliseconds since 1970.
+    pub fn time_of(&self, row: RowId) -> Option<i64> {
+        const KEY: &[u8] = br#","timestamp":""#;
+        // Pi writes the time ahead of anything nested, where it can be read without parsing the line.
+        let line = self.bytes(row).get(1..)?;
+        let head = &line[..memchr::memchr(b'{', line).unwrap_or(line.len())];
+        match memchr::memmem::find(head, KEY) {
+            Some(at) => time::parse(&json::decode(head[at + KEY.len()..].split(|&byte| byte == b'"').next()?)),
+            None => time::of(&self.value(row)["timestamp"]),
+        }
     }
 
     /// The first line that is JSON, from the file itself.

@@ -200,8 +200,10 @@ bitflags! {
         const RESUME_MARK = 1 << 10;
         /// A compaction that names its boundary in the short spelling.
         const RETAINS_FROM = 1 << 11;
-        /// A compaction with a blank summary, or a reply that claims more tokens than any window holds.
-        const DUBIOUS = 1 << 12;
+        /// A reply that claims more tokens than any window holds.
+        const IMPOSSIBLE_USAGE = 1 << 12;
+        /// A `custom` entry with which pisess marks the provider's errors above it as dealt with.
+        const REPAIRED_MARK = 1 << 13;
     }
 
     /// Shapes that make Pi exit.

@@ -18,7 +18,7 @@ use super::tape::Cursor;
 use super::{MAX_LINE_BYTES, MAX_LINES, line_limit};
 use crate::{json, words};
 
-pub(crate) use super::facts::RESUME_MARK;
+pub(crate) use super::facts::{REPAIRED_MARK, RESUME_MARK};
 
 /// Small enough that a piece's rows are still in the cache when they are merged.
 const PIECE_BYTES: usize = 256 << 10;

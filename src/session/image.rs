@@ -10,11 +10,21 @@ use img_parts::webp::WebP;
 pub(crate) struct Image {
     pub mime_type: &'static str,
     pub longest_side: usize,
+    pub shortest_side: usize,
 }
 
-/// The error completes the sentence "the image …".
-pub(crate) fn examine(base64: &str) -> Result<Image, &'static str> {
-    let bytes = img_parts::Bytes::from(STANDARD_PAD_INDIFFERENT.decode(base64).map_err(|_| "is not base64")?);
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Flaw {
+    NotBase64,
+    UnknownFormat,
+    Incomplete,
+}
+
+pub(crate) fn examine(base64: &str) -> Result<Image, Flaw> {
+    let bytes = match STANDARD_PAD_INDIFFERENT.decode(base64) {
+        Ok(bytes) if !bytes.is_empty() => img_parts::Bytes::from(bytes),
+        _ => return Err(Flaw::NotBase64),
+    };
     let (mime_type, is_whole) = match imagesize::image_type(&bytes) {
         Ok(ImageType::Png) => {
             ("image/png", Png::from_bytes(bytes.clone()).is_ok_and(|png| png.chunk_by_type(*b"IEND").is_some()))
@@ -24,10 +34,10 @@ pub(crate) fn examine(base64: &str) -> Result<Image, &'static str> {
         }
         Ok(ImageType::Webp) => ("image/webp", WebP::from_bytes(bytes.clone()).is_ok()),
         Ok(ImageType::Gif) => ("image/gif", bytes.iter().rfind(|&&byte| byte != 0) == Some(&b';')),
-        _ => return Err("is not a PNG, JPEG, GIF or WebP"),
+        _ => return Err(Flaw::UnknownFormat),
     };
-    let size = imagesize::blob_size(&bytes).ok().filter(|_| is_whole).ok_or("is cut short or damaged")?;
-    Ok(Image { mime_type, longest_side: size.width.max(size.height) })
+    let size = imagesize::blob_size(&bytes).ok().filter(|_| is_whole).ok_or(Flaw::Incomplete)?;
+    Ok(Image { mime_type, longest_side: size.width.max(size.height), shortest_side: size.width.min(size.height) })
 }
 
 /// The end marker of an embedded thumbnail does not count, and data may follow the real one.

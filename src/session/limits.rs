@@ -1,4 +1,4 @@
-//! What each API demands of a history, in one table.
+//! What each maker's own server demands of a history, in one table.
 
 use serde::Serialize;
 use serde_json::Value;
@@ -38,15 +38,33 @@ pub(crate) struct Limits {
     tool_name_starts_with_letter: bool,
     /// Whether arguments go as JSON, where a lone surrogate breaks the request, and not as a string.
     pub inline_arguments: bool,
-    /// In base64.
-    pub image_bytes: usize,
-    pub image_side: usize,
-    /// A count of images above which the longest side is smaller, and that side.
-    pub crowded_image_side: (usize, usize),
-    pub images: usize,
+    pub images: ImageLimits,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct ImageLimits {
+    /// Of one image, in base64.
+    pub bytes: usize,
+    pub longest_side: usize,
+    pub shortest_side: usize,
+    /// The longest side once a request has more than [`CROWD`] images.
+    pub longest_side_in_crowd: usize,
+    pub count: usize,
     pub request_bytes: usize,
 }
 
+impl ImageLimits {
+    pub const NONE: ImageLimits = ImageLimits {
+        bytes: UNLIMITED,
+        longest_side: UNLIMITED,
+        shortest_side: 0,
+        longest_side_in_crowd: UNLIMITED,
+        count: UNLIMITED,
+        request_bytes: UNLIMITED,
+    };
+}
+
+pub(crate) const CROWD: usize = 20;
 /// What every model on Anthropic's protocol takes in one request.
 pub(crate) const FEWEST_IMAGES: usize = 100;
 const UNLIMITED: usize = usize::MAX;
@@ -63,11 +81,7 @@ const OPENAI: Limits = Limits {
     tool_name_marks: b"_-",
     tool_name_starts_with_letter: false,
     inline_arguments: false,
-    image_bytes: UNLIMITED,
-    image_side: UNLIMITED,
-    crowded_image_side: (UNLIMITED, UNLIMITED),
-    images: 1500,
-    request_bytes: 512 << 20,
+    images: ImageLimits { count: 1500, request_bytes: 512 << 20, ..ImageLimits::NONE },
 };
 
 pub(crate) const LIMITS: [Limits; 4] = [
@@ -81,11 +95,15 @@ pub(crate) const LIMITS: [Limits; 4] = [
         longest_tool_name: 200,
         tool_name_marks: b"_-.:",
         inline_arguments: true,
-        image_bytes: 5 << 20,
-        image_side: 8000,
-        crowded_image_side: (20, 2000),
-        images: 600,
-        request_bytes: 32 << 20,
+        // By Anthropic's own pages. Pi's catalogue still has the older 32 MiB for a request.
+        images: ImageLimits {
+            bytes: 10 << 20,
+            longest_side: 8000,
+            shortest_side: 0,
+            longest_side_in_crowd: 3000,
+            count: 600,
+            request_bytes: 128_000_000,
+        },
         ..OPENAI
     },
     Limits { api: Api::Chat, name: "openai-completions", title: "OpenAI Chat Completions", relatives: &[], ..OPENAI },
@@ -94,14 +112,13 @@ pub(crate) const LIMITS: [Limits; 4] = [
         api: Api::Google,
         name: "google-generative-ai",
         title: "Google",
-        relatives: &["google-vertex"],
+        relatives: &["google-vertex", "google-interactions"],
         longest_call_id: UNLIMITED,
         longest_tool_name: 128,
         tool_name_marks: b"_-.:",
         tool_name_starts_with_letter: true,
         inline_arguments: true,
-        images: 3600,
-        request_bytes: 20 << 20,
+        images: ImageLimits { count: 3600, request_bytes: 100_000_000, ..ImageLimits::NONE },
         ..OPENAI
     },
 ];
@@ -162,19 +179,39 @@ pub(crate) struct Recipient {
     pub model: String,
     /// Its limit on images in a request, where that is known apart from its name.
     pub images: Option<usize>,
+    /// Hold the history to the maker's rules on any server. A replay does, since it changes no file.
+    pub is_held_to_protocol: bool,
 }
 
 impl Recipient {
     /// `None` for an API whose rules are not known.
     pub fn limits(&self) -> Option<&'static Limits> {
-        LIMITS.iter().find(|limits| limits.name == self.api || limits.relatives.contains(&self.api.as_str()))
+        LIMITS.iter().find(|limits| self.speaks(limits))
+    }
+
+    pub fn speaks(&self, limits: &Limits) -> bool {
+        limits.name == self.api || limits.relatives.contains(&self.api.as_str())
+    }
+
+    /// The limits that this server is known to have. A router, a gateway or a local server has its own.
+    pub fn known_limits(&self) -> Option<&'static Limits> {
+        let limits = self.limits()?;
+        let maker = match limits.api {
+            Api::Anthropic => "anthropic",
+            Api::Chat | Api::Responses => "openai",
+            Api::Google => "google",
+        };
+        (self.is_held_to_protocol || self.provider == maker).then_some(limits)
+    }
+
+    /// Whether a reply, good or failed, comes from a request to this model.
+    pub fn was_asked_for(&self, reply: &Value) -> bool {
+        text(&reply["provider"]) == self.provider && text(&reply["model"]) == self.model
     }
 
     /// Pi sends a model's own replies as they are, and adapts those of any other.
     pub fn wrote(&self, reply: &Value) -> bool {
-        text(&reply["provider"]) == self.provider
-            && text(&reply["api"]) == self.api
-            && text(&reply["model"]) == self.model
+        self.was_asked_for(reply) && text(&reply["api"]) == self.api
     }
 
     /// The most images in one request. Anthropic allows 600 only to models with a 1M-token window.
@@ -191,7 +228,7 @@ impl Recipient {
             "sonnet-4-2025",
         ];
         let is_small = limits.api == Api::Anthropic && has_small_window.iter().any(|part| self.model.contains(part));
-        self.images.unwrap_or(if is_small { FEWEST_IMAGES } else { limits.images })
+        self.images.unwrap_or(if is_small { FEWEST_IMAGES } else { limits.images.count })
     }
 }
 

@@ -8,6 +8,7 @@ use super::Session;
 use super::context::{Item, Origin, model_in};
 use super::limits::{Api, Recipient};
 use crate::json::{self, text};
+use crate::read::dialect::is_transcript_only;
 use crate::read::row::{Flags, Kind, Row, RowId};
 use crate::read::scan::scan_line;
 use crate::read::table::Table;
@@ -116,7 +117,8 @@ impl Session {
         let path = leaf.into_iter().flat_map(|leaf| self.ancestors(leaf));
         let mut entries = path
             .filter(|&row| matches!(self.kind(row), Kind::Assistant | Kind::ModelChange))
-            .map(|row| self.entry(row));
+            .map(|row| self.entry(row))
+            .filter(|entry| !is_transcript_only(&entry["message"]));
         let Some((model, newest)) = entries.find_map(|entry| Some((model_in(&entry)?, entry))) else {
             return Recipient::default();
         };
@@ -132,7 +134,7 @@ impl Session {
             provider: provider.to_owned(),
             api: api.unwrap_or_default(),
             model: text(&model["modelId"]).to_owned(),
-            images: None,
+            ..Recipient::default()
         }
     }
 

@@ -23,6 +23,37 @@ pub(crate) fn set_aside(entry: &mut Value, custom_type: &str) {
     }
 }
 
+/// A reply's blocks without signatures, encrypted reasoning and the item ids of its text. Readable text stays.
+pub(crate) fn without_state(blocks: &[Value]) -> Vec<Value> {
+    // On Chat Completions, such a signature only names the field in which the thinking is sent back.
+    let is_field = |signature: &Value| matches!(text(signature), "reasoning_content" | "reasoning" | "reasoning_text");
+    let mut kept = Vec::with_capacity(blocks.len());
+    for block in blocks {
+        let mut block = block.clone();
+        let mut had_state = false;
+        for key in ["thinkingSignature", "textSignature", "thoughtSignature"] {
+            if !json::is_truthy(&block[key]) || is_field(&block[key]) {
+                continue;
+            }
+            had_state = true;
+            match json::parse(text(&block[key]).as_bytes()) {
+                Some(opaque) if is_field(&opaque["field"]) => block[key] = opaque["field"].clone(),
+                _ => drop(json::remove(&mut block, key)),
+            }
+        }
+        let held_only_state = match text(&block["type"]) {
+            "redactedThinking" => true,
+            "thinking" if json::is_truthy(&block["redacted"]) => true,
+            key @ ("thinking" | "text") => had_state && text(&block[key]).trim().is_empty(),
+            _ => false,
+        };
+        if !held_only_state {
+            kept.push(block);
+        }
+    }
+    kept
+}
+
 /// Mends each of `defects` in `entry`.
 pub(crate) fn mend(entry: &mut Value, defects: Defects) {
     if defects.contains(Defects::UNUSABLE) {

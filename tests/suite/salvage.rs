@@ -41,7 +41,7 @@ fn one_cause_gives_one_finding_with_its_cost() {
         report.findings.iter().map(|finding| (finding.rule.name(), finding.line)).collect::<Vec<_>>(),
         [("torn_line", 3)]
     );
-    assert_eq!(report.resume.unwrap().cost(), "Pi will resume with 3 of 5 messages");
+    assert_eq!(report.resume.unwrap().cost(), "Pi will resume with 3 of 5 messages; after the repair it has 4");
     assert_eq!(marks(&repaired(lines.concat())), "1 2 3 4");
 }
 

@@ -76,14 +76,15 @@ fn an_edit_on_one_branch_is_mended_on_that_branch() {
 
 #[test]
 fn a_branch_with_too_many_images_loses_its_oldest_and_no_other_branch_does() {
-    let with_image = |log: Log| log.user("").with(json!({ "content": [text("see"), image(3_000_000)] })).says("ok");
-    let log = (0..8).fold(with_image(Log::new()).user("[other]").at("e2"), |log, _| with_image(log));
+    let with_image = |log: Log| log.user("").with(json!({ "content": [text("see"), image(0)] })).says("ok");
+    let log = (0..99).fold(with_image(Log::new()).user("[other]").at("e2"), |log, _| with_image(log));
+    let log = log.user("").with(json!({ "content": [text("see"), image(0)] }));
     let (before, after) = (session(log.text()), repaired(log.text()));
     assert_eq!(errors(&before), ["request_too_large"]);
     assert_eq!(context_at(&after, "e3"), context_at(&before, "e3"));
     let prompts = context_at(&after, "@").into_iter().filter(|message| message["role"] == "user");
     let has_image: Vec<bool> = prompts.map(|prompt| prompt["content"][1]["type"] == "image").collect();
-    assert_eq!(has_image, [false, true, true, true, true, true, true, true, true]);
+    assert_eq!(has_image, [&[false][..], &[true; 100]].concat());
 }
 
 #[test]

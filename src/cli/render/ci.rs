@@ -8,7 +8,7 @@ use pisess::words::count;
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 use serde_json::{Value, json};
 
-use super::health::{cost, next_step};
+use super::health::{cost, next_step, other_commands};
 use super::{inert_json, line};
 use crate::cli::app::Visited;
 
@@ -23,8 +23,9 @@ fn describe(path: &Path, report: &Report, finding: &Finding) -> String {
         .get(finding.rule.code)
         .filter(|_| is_last)
         .map(|more| format!(" ({} like this)", count(*more, "more finding")));
+    let others: String = other_commands(path, finding).iter().map(|command| format!(", or `{command}`")).collect();
     line(&format!(
-        "{}{}. {}. Run `{}`.",
+        "{}{}. {}. Run `{}`{others}.",
         finding.message,
         more.unwrap_or_default(),
         cost(report, finding),

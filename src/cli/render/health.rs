@@ -9,22 +9,63 @@ use miette::{
     Diagnostic, GraphicalReportHandler, GraphicalTheme, LabeledSpan, MietteError, MietteSpanContents, SourceCode,
     SourceSpan, SpanContents,
 };
-use pisess::check::{Finding, Report, Severity};
+use pisess::check::{Finding, Remedy, Report, Severity};
 use pisess::words::count;
+use serde_json::Value;
 
 use super::{CYAN, DIM, fit, fit_end, hang, has_colour, line, pad, paint, quoted, when, width};
 
 /// More of one rule would bury the others.
-const MOST_PER_RULE: usize = 10;
+pub const MOST_PER_RULE: usize = 10;
 
 /// The command that deals with a finding.
 pub fn next_step(path: &Path, finding: &Finding) -> String {
     match finding.rule.name() {
         "cut_archive" => format!("pisess repair {} -o NEW.jsonl", quoted(path)),
         _ if finding.fix.is_some() => format!("pisess repair {}", quoted(path)),
-        _ if !finding.candidates.is_empty() => format!("pisess repair {} --leaf ID", quoted(path)),
-        "needs_convert" => format!("pisess convert {} -o NEW.jsonl", quoted(path)),
-        name => format!("pisess explain {name}"),
+        "needs_convert" => command_for(path, &Remedy::Convert),
+        name => commands(path, finding).into_iter().next().unwrap_or_else(|| format!("pisess explain {name}")),
+    }
+}
+
+/// The commands for what only the user can decide, the likeliest first.
+pub fn commands(path: &Path, finding: &Finding) -> Vec<String> {
+    if finding.remedies.is_empty() && !finding.candidates.is_empty() {
+        return vec![format!("pisess repair {} --leaf ID", quoted(path))];
+    }
+    finding.remedies.iter().map(|remedy| command_for(path, remedy)).collect()
+}
+
+/// Those of `commands` that `next_step` does not give.
+pub fn other_commands(path: &Path, finding: &Finding) -> Vec<String> {
+    let next = next_step(path, finding);
+    commands(path, finding).into_iter().filter(|command| *command != next).collect()
+}
+
+/// Adds `commands` to each finding in a JSON list that has any.
+pub fn add_commands(path: &Path, findings: &[Finding], list: &mut Value) {
+    for (place, finding) in findings.iter().enumerate() {
+        let commands = commands(path, finding);
+        if !commands.is_empty() {
+            list[place]["commands"] = commands.into();
+        }
+    }
+}
+
+fn command_for(path: &Path, remedy: &Remedy) -> String {
+    let file = quoted(path);
+    // An id is the session's text. Joined on with `=`, it cannot be taken for an option.
+    let option = |name: &str, value: &str| {
+        let word = shlex::try_quote(&line(value)).unwrap_or_default().into_owned();
+        let joint = if value.starts_with('-') { '=' } else { ' ' };
+        format!("pisess repair --{name}{joint}{word} {file}")
+    };
+    match remedy {
+        Remedy::Portable => format!("pisess repair --portable {file}"),
+        Remedy::Omit(entry) => option("omit", entry),
+        Remedy::Leaf(entry) => option("leaf", entry),
+        Remedy::Parent(entry, parent) => option("parent", &format!("{entry}={parent}")),
+        Remedy::Convert => format!("pisess convert {file} -o NEW.jsonl"),
     }
 }
 
@@ -93,7 +134,11 @@ pub fn write_findings(out: &mut impl Write, path: &Path, report: &Report) -> io:
         help += &candidates(finding, width() - 12);
         write_finding(out, path, finding, &help)?;
         // Outside the wrapped text, so that it can be copied.
-        writeln!(out, "  {} {}\n", paint(CYAN, "next:"), next_step(path, finding))?;
+        writeln!(out, "  {} {}", paint(CYAN, "next:"), next_step(path, finding))?;
+        for command in other_commands(path, finding) {
+            writeln!(out, "    {} {command}", paint(CYAN, "or:"))?;
+        }
+        writeln!(out)?;
     }
     more.iter().try_for_each(|(code, more)| {
         writeln!(out, "{}\n", paint(DIM, format!("… and {} of {code}", count(*more, "more finding"))))

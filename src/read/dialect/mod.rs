@@ -18,6 +18,7 @@ use crate::error::{Error, Result};
 use crate::json;
 
 pub(crate) use omp::is_blob_reference;
+pub(crate) use openclaw::is_transcript_only;
 
 /// How much of a file `repair` may rewrite.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -21,6 +21,11 @@ pub(super) const DIALECT: Dialect = Dialect {
     ..PI
 };
 
+/// Whether a reply is one that OpenClaw wrote into the transcript itself. No server gave it.
+pub(crate) fn is_transcript_only(reply: &Value) -> bool {
+    reply["provider"] == "openclaw" && matches!(text(&reply["model"]), "delivery-mirror" | "gateway-injected")
+}
+
 fn relink(links: &mut Links, lines: &Lines, index: &IdIndex) {
     let table = &lines.table;
     let (mut visible, mut append) = (None, None);
