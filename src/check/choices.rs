@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use super::outgoing::stored_blocks;
 use super::pass::Pass;
+use super::report::Remedy;
 use super::rewrite::{self, Edits};
 use super::state;
 use crate::error::{Result, refuse};
@@ -39,6 +40,14 @@ pub(super) fn set_parent(pass: &mut Pass, row: RowId, parent: RowId) -> Result<(
     let (id, parent_id) = (pass.id(row), pass.id(parent));
     if session.is_on_path(row, parent) {
         refuse!("{id} cannot go under {parent_id}, which would make it its own ancestor");
+    }
+    // The user has settled the guess, so its other candidates no longer matter.
+    let full_id = session.id(row);
+    for finding in &mut pass.memory.log.findings {
+        if matches!(finding.remedies.first(), Some(Remedy::Parent(entry, _)) if *entry == full_id) {
+            finding.remedies.clear();
+            finding.candidates.clear();
+        }
     }
     if session.parent(row) != Some(parent) {
         pass.patch.set_parent(row, Some(parent));

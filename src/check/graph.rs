@@ -4,7 +4,9 @@ use foldhash::{HashMap, HashSet};
 use serde_json::{Value, json};
 
 use super::header::{BAD_HEADER, WRONG_VERSION};
+use super::parentage::{Guess, Guesser};
 use super::pass::Pass;
+use super::report::{Log, Remedy, Tip};
 use super::{Rule, Severity};
 use crate::json::text;
 use crate::read::row::{Flags, Key, Kind, Row, RowId, Target};
@@ -16,8 +18,9 @@ pub(super) static DANGLING_PARENT: Rule = Rule {
     summary: "an entry's parent is not in the file",
     symptom: "Pi silently forgets everything before the entry.",
     cause: "A line that was deleted or never written, or a running Pi that went on from an entry a repair had removed.",
-    repair: "A `custom` entry with the missing id is put in, so that every reference holds. Its parent is a guess: \
-             the entry before it in the file.",
+    repair: "A `custom` entry with the missing id is put in, so that every reference holds. Its parent is a guess, \
+             from call ids, times and the tips of the other branches. The finding names the other candidates, and \
+             `--parent` picks one.",
 };
 
 pub(super) static CYCLE: Rule = Rule {
@@ -35,7 +38,8 @@ pub(super) static LOST_BOUNDARY: Rule = Rule {
     summary: "a compaction's first kept entry is not on its path",
     symptom: "Pi silently keeps nothing: the model gets the summary and none of the recent messages.",
     cause: "Entries that were removed or given new ids, or a fork that left the entry behind.",
-    repair: "The compaction keeps from the last prompt before it, as a guess.",
+    repair: "The compaction keeps from the last prompt before it, as a guess. So does a version 1 compaction that a \
+             repair brings back, if its position names no entry.",
 };
 
 /// For a dialect whose graph pisess does not rewrite.
@@ -85,19 +89,24 @@ pub(super) fn dangling(pass: &mut Pass) {
     }
     let mut previous: Option<(RowId, String)> = None;
     let gaps = find_gaps(pass);
+    let mut guesser = None;
     for gap in &gaps {
         let (line, fields) = match gap.fragment.map(|at| &pass.memory.losses[at]) {
             Some(loss) => (loss.line, loss.fields.clone()),
             None => (session.line(gap.place), Value::Null),
         };
         let before = session.entry_before(gap.place);
-        let guess = previous
-            .take()
-            .filter(|(place, _)| *place == gap.place)
-            .map(|(_, id)| id)
-            .or(before.map(|row| session.id(row)));
         let known = fields.get("parentId").filter(|parent| parent.is_null() || parent.is_string());
-        let parent = known.cloned().unwrap_or(guess.into());
+        let mut others = Vec::new();
+        let parent = match (known, previous.take()) {
+            (Some(known), _) => known.clone(),
+            (None, Some((place, stand_in))) if place == gap.place => stand_in.into(),
+            (None, _) => {
+                let guess = guesser.get_or_insert_with(|| Guesser::new(session)).guess(gap.place);
+                others = guess.others;
+                guess.parent.map(|row| session.id(row)).into()
+            }
+        };
         let timestamp =
             fields.get("timestamp").cloned().unwrap_or_else(|| pass.patch.time_of(before.or(Some(gap.place))));
         let stand_in = json!({ "type": "custom", "customType": "pisess.lost", "data": {}, "id": gap.id, "parentId": parent, "timestamp": timestamp });
@@ -116,20 +125,41 @@ pub(super) fn dangling(pass: &mut Pass) {
         } else {
             format!("the parent {id} is not in the file")
         };
+        let (candidates, remedies) = alternatives(pass, &gap.id, &others);
         let finding = pass.report(&DANGLING_PARENT, gap.place, &["parentId"], message);
-        finding.fix(fix).guess_if(known.is_none()).consequence_if(was_seen);
+        // A choice that is left to the user must be shown, even if it follows from another finding.
+        finding.fix(fix).guess_if(known.is_none()).consequence_if(was_seen && others.is_empty());
+        finding.candidates = candidates;
+        finding.remedies = remedies;
         finding.line = lost_at.filter(|_| gap.fragment.is_none()).unwrap_or(line);
         pass.memory.stand_ins.push(gap.id.clone());
         previous = Some((gap.place, gap.id.clone()));
     }
     for &row in session.tree.links.dangling.iter().filter(|&&row| session.row(row).parent == Key::MISSING) {
-        let before = session.entry_before(row);
-        pass.patch.set_parent(row, before);
-        let was_seen = pass.memory.lost_within(before.map_or(0, |row| session.line(row))..=session.line(row));
+        let Guess { parent, others } = guesser.get_or_insert_with(|| Guesser::new(session)).guess(row);
+        pass.patch.set_parent(row, parent);
+        let since = session.entry_before(row).map_or(0, |before| session.line(before));
+        let was_seen = pass.memory.lost_within(since..=session.line(row));
+        let fix = parent.map_or("make it a root".to_owned(), |parent| format!("put it under {}", pass.id(parent)));
+        let (candidates, remedies) = alternatives(pass, &session.id(row), &others);
         let finding =
             pass.report(&DANGLING_PARENT, row, &["parentId", "id"], format!("entry {} names no parent", pass.id(row)));
-        finding.fix("put it under the entry before it").guess_if(true).consequence_if(was_seen);
+        finding.fix(fix).guess_if(true).consequence_if(was_seen && others.is_empty());
+        finding.candidates = candidates;
+        finding.remedies = remedies;
     }
+}
+
+/// The other entries that could be the parent of `id`, and the ways to pick one.
+fn alternatives(pass: &Pass, id: &str, others: &[RowId]) -> (Vec<Tip>, Vec<Remedy>) {
+    // Describing a tip takes a walk up its path, which is not worth it for a finding that is only counted.
+    if others.is_empty() || pass.memory.stand_ins.len() > Log::MOST_PER_RULE {
+        return (Vec::new(), Vec::new());
+    }
+    let tips: Vec<Tip> = others.iter().map(|&row| pass.tip(row)).collect();
+    let mut remedies: Vec<Remedy> = tips.iter().map(|tip| Remedy::Parent(id.to_owned(), tip.id.clone())).collect();
+    remedies.push(Remedy::Leaf(tips[0].id.clone()));
+    (tips, remedies)
 }
 
 /// In the order in which their stand-ins go into the file.
@@ -171,14 +201,18 @@ fn find_gaps(pass: &Pass) -> Vec<Gap> {
 pub(super) fn boundaries(pass: &mut Pass) {
     let session = pass.session;
     let is_lost = |&(at, row): &(RowId, &Row)| {
-        let is_unset = || matches!(session.table().target_of(row), Target::Id(key) if !key.is_id());
-        let needs_none = || row.has(Flags::HAS_TAIL) || (session.dialect.boundary_is_optional && is_unset());
-        row.kind == Kind::Compaction
-            && !needs_none()
-            && !session.target(at).is_some_and(|kept| session.is_on_path(kept, at))
+        if row.kind != Kind::Compaction {
+            return false;
+        }
+        // A position that names nothing is left as Pi has always read it, unless Pi has never read it.
+        if session.is_linear() {
+            return pass.memory.revived_compactions.contains(&row.line) && session.target(at).is_none();
+        }
+        let is_unset = matches!(session.table().target_of(row), Target::Id(key) if !key.is_id());
+        let needs_none = row.has(Flags::HAS_TAIL) || (session.dialect.boundary_is_optional && is_unset);
+        !needs_none && !session.target(at).is_some_and(|kept| session.is_on_path(kept, at))
     };
-    let lost: Vec<RowId> =
-        session.table().iter().filter(|_| !session.is_linear()).filter(is_lost).map(|(at, _)| at).collect();
+    let lost: Vec<RowId> = session.table().iter().filter(is_lost).map(|(at, _)| at).collect();
     if lost.is_empty() {
         return;
     }
@@ -195,7 +229,8 @@ pub(super) fn boundaries(pass: &mut Pass) {
         let gap = gap.filter(|_| session.target(compaction).is_none());
         let by_position = match session.table().target_of(session.row(compaction)) {
             Target::Position(position) => {
-                loaded.get(position as usize).copied().filter(|&kept| session.is_on_path(kept, compaction))
+                let kept = loaded.get(position as usize).copied();
+                kept.filter(|&kept| session.kind(kept).is_node() && session.is_on_path(kept, compaction))
             }
             Target::Id(_) => None,
         };

@@ -133,11 +133,12 @@ pub(super) fn missing(pass: &mut Pass) {
             });
             id = wanted.map_or_else(|| pass.patch.new_id(), |key| session.table().id(key));
             pass.patch.edit(at, |entry| entry["id"] = id.as_str().into());
+            let was_cut = pass.memory.lost_within(row.line..=row.line);
             let finding = pass.report(&MISSING_ID, at, &["id", "type"], "this entry has no id");
             finding
                 .fix(format!("give it the id {id}"))
                 .guess_if(row.parent == Key::MISSING && !is_whole_file)
-                .consequence_if(is_whole_file);
+                .consequence_if(is_whole_file || was_cut);
         }
         // What Pi appends after an entry with no id has no `parentId` either.
         if row.parent == Key::MISSING && (!row.id.is_id() || previous_was_nameless) {

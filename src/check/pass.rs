@@ -28,6 +28,8 @@ pub(super) struct Memory {
     /// In line order.
     pub losses: Vec<Loss>,
     pub stand_ins: Vec<String>,
+    /// The lines of the compactions that Pi could not read, and that the repair brings back.
+    pub revived_compactions: Vec<u32>,
     pub removed: Vec<Removed>,
     /// Judge the history for this model, and not for the one that the session is on.
     pub recipient: Option<Recipient>,
@@ -41,6 +43,12 @@ pub(super) struct Memory {
 }
 
 impl Memory {
+    pub fn note_revived(&mut self, entry: &[u8], line: u32) {
+        if memchr::memmem::find(entry, b"firstKeptEntryIndex").is_some() {
+            self.revived_compactions.push(line);
+        }
+    }
+
     pub fn lost_within(&self, lines: RangeInclusive<u32>) -> bool {
         self.first_loss_within(lines).is_some()
     }

@@ -9,7 +9,7 @@ use super::choices::{self, Choices};
 use super::pass::{Cache, Loss, Memory, Pass};
 use super::report::{Finding, Outlook, Remedy, Removed, Report, Resume};
 use super::{Severity, advice, bytes, calls, crash, graph, header, hidden, ids, images, pairs, refused, state, tail};
-use crate::error::{Error, Result, refuse};
+use crate::error::{Result, refuse};
 use crate::read::dialect::Reach;
 use crate::read::row::{Flags, Kind, Row, RowId};
 use crate::session::Session;
@@ -298,15 +298,15 @@ impl<'s> Run<'s> {
         }
         self.pass(header::encoding, false)?;
         self.pass(tail::cut_archive, false)?;
-        let salvaged = match self.session.dialect.translate {
-            Some(_) => self.pass(tail::foreign_lines, false),
-            None => self.pass(bytes::salvage, false),
+        if self.session.dialect.translate.is_none() {
+            self.pass(bytes::rejoin, false)?;
+        }
+        // Rejoining may have shown the file to be in another dialect.
+        match self.session.dialect.translate {
+            Some(_) => self.pass(tail::foreign_lines, false)?,
+            None => self.pass(bytes::salvage, false)?,
         };
-        let is_session = match salvaged {
-            Err(Error::NotASession { .. }) => false,
-            Err(error) => return Err(error),
-            Ok(_) => self.session.header_row.is_some() || self.session.entries().next().is_some(),
-        };
+        let is_session = self.session.header_row.is_some() || self.session.entries().next().is_some();
         if !is_session {
             self.memory = Memory::default();
             self.pass(bytes::nothing_to_save, false)?;

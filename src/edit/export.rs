@@ -115,7 +115,7 @@ fn copy(
         lines
     });
     let mut lines = session.lines.rearranged([line(&header_for(session), 1)].into_iter().chain(lines), Flags::empty());
-    lines.table.clues = Clues::MESSAGE | (lines.table.clues & Clues::RESPONSES);
+    lines.table.clues = Clues::SESSION | Clues::MESSAGE | (lines.table.clues & Clues::RESPONSES);
     Ok((Session::link(lines)?, set_aside))
 }
 

@@ -213,7 +213,8 @@ impl<'a> Facts<'a> {
         self.content(content, kind);
         self.usage(usage, kind == Kind::Assistant);
         if kind == Kind::Assistant {
-            let is_lean = api.is_absent() && usage.is_absent();
+            let has_call = self.table.calls.len() > calls + 1;
+            let is_lean = api.is_absent() && usage.is_absent() && !has_call;
             self.clue(if is_lean { Clues::LEAN_REPLY } else { Clues::FULL_REPLY }, true);
             self.clue(Clues::OPENCLAW, provider.text() == "openclaw");
             self.clue(Clues::RESPONSES, api.text().ends_with("responses"));

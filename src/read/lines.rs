@@ -43,7 +43,9 @@ impl Lines {
 
     /// The line as it is written; `Null` if it is not JSON.
     pub fn value(&self, row: RowId) -> Value {
-        json::parse(self.bytes(row)).unwrap_or_default()
+        // A copy, since another program can change the mapped file between two looks at the same byte.
+        let line = self.bytes(row).to_vec();
+        json::parse(&line).unwrap_or_default()
     }
 
     /// When an entry was written, in milliseconds since 1970.
@@ -117,7 +119,7 @@ impl Lines {
     }
 
     pub fn line_ending(&self) -> &'static [u8] {
-        let first = self.table.iter().find(|(_, row)| row.kind == Kind::Header);
+        let first = self.table.iter().find(|(_, row)| row.kind == Kind::Header).or(self.table.iter().next());
         if first.is_some_and(|(row, _)| self.bytes(row).ends_with(b"\r\n")) { b"\r\n" } else { b"\n" }
     }
 }

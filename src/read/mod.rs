@@ -4,7 +4,6 @@ mod abridge;
 pub(crate) mod dialect;
 mod facts;
 pub(crate) mod ledger;
-mod lenient;
 pub(crate) mod lines;
 mod map;
 pub(crate) mod row;

@@ -224,13 +224,16 @@ bitflags! {
         const OMP = 1 << 1;
         const OPENCLAW = 1 << 2;
         const EVENTS = 1 << 3;
+        /// A reply in Pi's own spelling: it has an `api`, a `usage` or a `toolCall` block.
         const FULL_REPLY = 1 << 4;
         const LEAN_REPLY = 1 << 5;
         const HOOK_MESSAGE = 1 << 6;
-        /// A message with a role: the file is a session, whatever became of its header.
+        /// A message with a role.
         const MESSAGE = 1 << 7;
         /// There may be a reply through OpenAI Responses, whose signatures are JSON.
         const RESPONSES = 1 << 8;
+        /// The file has been recognised as a session.
+        const SESSION = 1 << 9;
     }
 }
 

@@ -107,7 +107,9 @@ impl Scanner {
     /// For whatever simd-json refused, which JavaScript may still accept, or would need too much memory for.
     #[cold]
     fn read_with_care(&mut self, line: &[u8], out: &mut Scanned) -> Row {
-        let text = json::decode(line);
+        // A copy, since another program can change the mapped file between two looks at the same byte.
+        let line = line.to_vec();
+        let text = json::decode(&line);
         if text.trim_start_matches(|c: char| c == '\u{FEFF}' || (c.is_whitespace() && c != '\u{85}')).is_empty() {
             return Row::BLANK;
         }

@@ -21,11 +21,29 @@ enum Fate {
     Replace(Vec<u8>),
 }
 
+struct Insertion {
+    text: Vec<u8>,
+    /// The line of the file that it stands for.
+    line: u32,
+    /// It was in the file, whole, when Pi counted the lines for a version 1 boundary.
+    is_counted: bool,
+}
+
+/// A session after a patch, and where things went.
+struct Spliced {
+    session: Session,
+    /// For each old row its new place, or that of the row after a removed one.
+    new_rows: Vec<RowId>,
+    /// Version 1 only: the new place of each line that Pi counted, by its position.
+    counted: Vec<RowId>,
+}
+
 #[derive(Default)]
 struct Change {
-    /// Each with the line of the file that it stands for.
-    before: Vec<(Vec<u8>, u32)>,
+    before: Vec<Insertion>,
     fate: Fate,
+    /// The row is a piece of an entry, and was no line of its own when Pi counted them.
+    is_uncounted: bool,
     /// Rows that are moved to just after this one.
     followers: Vec<RowId>,
     is_moved: bool,
@@ -81,7 +99,18 @@ impl<'s> Patch<'s> {
     }
 
     pub fn insert_line_before(&mut self, row: RowId, text: Vec<u8>, line: u32) {
-        self.change(row).before.push((text, line));
+        self.change(row).before.push(Insertion { text, line, is_counted: false });
+    }
+
+    /// Puts back an entry that was broken after Pi wrote it, so that version 1 positions already count it.
+    pub fn insert_counted_line_before(&mut self, row: RowId, text: Vec<u8>, line: u32) {
+        self.change(row).before.push(Insertion { text, line, is_counted: true });
+    }
+
+    /// Removes a piece of such an entry.
+    pub fn remove_uncounted(&mut self, row: RowId) {
+        self.remove(row);
+        self.change(row).is_uncounted = true;
     }
 
     pub fn insert_before(&mut self, row: RowId, entry: &Value) {
@@ -167,44 +196,48 @@ impl<'s> Patch<'s> {
                 entry[key] = session.id(kept).into();
             });
         }
-        Ok(self.splice()?.0)
+        Ok(self.splice()?.session)
     }
 
     /// A version 1 boundary is a position, so it must follow its entry when lines come or go.
     fn apply_and_renumber(mut self) -> Result<Session> {
         let old = self.session;
-        let mut boundaries = std::mem::take(&mut self.boundaries);
+        let chosen = std::mem::take(&mut self.boundaries);
+        let Spliced { session: new, new_rows, counted } = self.splice()?;
+        let mut boundaries = BTreeMap::new();
         // Without its header Pi resolved nothing, and positions count from a line that is not there.
         if old.header_row.is_some_and(|header| old.tree.position(header) == Some(0)) {
-            for compaction in old.entries().filter(|&row| old.kind(row) == Kind::Compaction) {
-                if let Some(kept) = old.target(compaction) {
-                    boundaries.entry(compaction).or_insert(kept);
+            for compaction in new.entries().filter(|&row| new.kind(row) == Kind::Compaction) {
+                if let Target::Position(position @ 1..) = new.table().target_of(new.row(compaction))
+                    && let Some(&kept) = counted.get(position as usize).filter(|&&kept| kept <= compaction)
+                {
+                    boundaries.insert(compaction, kept);
                 }
             }
         }
-        let (new, new_rows) = self.splice()?;
+        for (compaction, kept) in chosen {
+            boundaries.insert(new_rows[compaction.index()], new_rows[kept.index()]);
+        }
         let mut renumbering = Patch::new(&new);
-        for (compaction, kept) in
-            boundaries.into_iter().map(|(fold, kept)| (new_rows[fold.index()], new_rows[kept.index()]))
-        {
+        for (compaction, kept) in boundaries {
             let kept = (kept.index()..new.table().rows.len()).find_map(|row| new.tree.position(RowId::new(row)));
-            let is_compaction =
-                new.table().rows.get(compaction.index()).is_some_and(|row| row.kind == Kind::Compaction);
-            if let Some(position) = kept.filter(|_| is_compaction)
+            if let Some(position) = kept
                 && new.table().target_of(new.row(compaction)) != Target::Position(position as u32)
             {
                 renumbering.edit(compaction, |entry| entry["firstKeptEntryIndex"] = position.into());
             }
         }
-        if renumbering.is_empty() { Ok(new) } else { Ok(renumbering.splice()?.0) }
+        if renumbering.is_empty() { Ok(new) } else { Ok(renumbering.splice()?.session) }
     }
 
-    /// The new session, and for each old row its new place, or that of the row after a removed one.
-    fn splice(mut self) -> Result<(Session, Vec<RowId>)> {
+    fn splice(mut self) -> Result<Spliced> {
         let (old, ending) = (&self.session.lines, self.session.lines.line_ending());
         let new = |text: Vec<u8>, line| Line::New([&text, ending].concat(), line);
         let mut lines = Vec::with_capacity(old.table.rows.len());
         let mut new_rows = vec![RowId(0); old.table.rows.len()];
+        // Each counted line as its old row, whether it is an insertion before that, and its new row.
+        let mut counted: Vec<(RowId, bool, RowId)> = Vec::new();
+        let is_linear = self.session.is_linear();
         let mut queue = Vec::new();
         let mut changed = self.changes.keys().copied().collect::<Vec<_>>().into_iter().peekable();
         for (at, _) in old.table.iter() {
@@ -215,8 +248,16 @@ impl<'s> Patch<'s> {
             queue.push(at);
             while let Some(row) = queue.pop() {
                 let change = if is_changed { self.changes.remove(&row).unwrap_or_default() } else { Change::default() };
-                lines.extend(change.before.into_iter().map(|(text, line)| new(text, line)));
+                for insertion in change.before {
+                    if is_linear && insertion.is_counted {
+                        counted.push((row, true, RowId::new(lines.len())));
+                    }
+                    lines.push(new(insertion.text, insertion.line));
+                }
                 new_rows[row.index()] = RowId::new(lines.len());
+                if is_linear && old.table[row].is_loaded() && !change.is_uncounted {
+                    counted.push((row, false, RowId::new(lines.len())));
+                }
                 match change.fate {
                     Fate::Keep => lines.push(Line::Old(row)),
                     Fate::Replace(text) => lines.push(new(text, old.table[row].line)),
@@ -231,7 +272,11 @@ impl<'s> Patch<'s> {
         // Looking for a clue can take a pass over the file, so only those that decided the dialect are looked for.
         let foreign = Clues::HARNESS | Clues::OMP | Clues::OPENCLAW | Clues::LEAN_REPLY;
         lines.forget_lost_clues(if self.session.dialect.is_pi() { Clues::FULL_REPLY } else { foreign });
-        Ok((Session::link(lines)?, new_rows))
+        // A rejoined line that is still damaged was so before it was wrapped.
+        counted.retain(|&(_, is_insertion, row)| !is_insertion || lines.table[row].is_loaded());
+        counted.sort_by_key(|&(old_row, ..)| old_row);
+        let counted = counted.into_iter().map(|(.., row)| row).collect();
+        Ok(Spliced { session: Session::link(lines)?, new_rows, counted })
     }
 }
 

@@ -5,10 +5,12 @@ use std::process::{Command, Output};
 use std::time::Duration;
 
 use pisess::check::{RULES, Severity};
-use pisess::{Session, json};
+use pisess::{Kind, Session, json};
 use serde_json::{Value, json};
 
 use crate::rules::{expected_marks, fixture_of};
+use crate::support::grow::{text, thinking};
+use crate::support::mock::{Answer, Mock};
 use crate::support::{Sandbox, errors_at, marks_in, pi, strict};
 
 pub fn grown_by_pi(sandbox: &Sandbox, count: u32) -> Vec<PathBuf> {
@@ -61,7 +63,11 @@ fn a_damaged_file_has_the_context_that_pi_gives_it() {
 #[ignore = "needs Pi"]
 fn pi_sends_a_sound_request_for_each_repaired_fixture() {
     let sandbox = Sandbox::new();
-    for rule in RULES.iter().filter(|rule| rule.severity == Severity::Error && rule.name() != "no_entries") {
+    for rule in RULES.iter().filter(|rule| rule.severity == Severity::Error) {
+        // Neither of these is repaired in place.
+        if ["no_entries", "cut_archive"].contains(&rule.name()) {
+            continue;
+        }
         let file = sandbox.write("s.jsonl", std::fs::read(fixture_of(rule)).unwrap());
         let request = |file: &Path| {
             pi::ask(json!([["request", file, "anthropic-messages", "anthropic", "claude-opus-4-5"]])).remove(0)
@@ -139,4 +145,74 @@ fn pis_context_for_a_fork_is_its_context_at_that_leaf() {
         .iter()
         .zip(expected)
         .for_each(|(contexts, expected)| assert_eq!(contexts["@"], expected));
+}
+
+/// A sandbox whose Pi has one model, `mock/m`, on this server.
+fn pi_on(mock: &Mock, api: &str) -> Sandbox {
+    let version = [("anthropic-messages", ""), ("google-generative-ai", "/v1beta")];
+    let version = version.iter().find(|(name, _)| *name == api).map_or("/v1", |(_, version)| version);
+    let model = json!({ "id": "m", "reasoning": true });
+    let provider =
+        json!({ "api": api, "baseUrl": format!("{}{version}", mock.url), "apiKey": "none", "models": [model] });
+    let sandbox = Sandbox::new();
+    sandbox.write("home/.pi/agent/models.json", json!({ "providers": { "mock": provider } }).to_string());
+    sandbox.write("notes.txt", "[notes]");
+    sandbox
+}
+
+fn reads_notes() -> Answer {
+    let read = json!({ "type": "toolCall", "id": "call_1", "name": "read", "arguments": { "path": "notes.txt" } });
+    Answer::Reply(vec![thinking(""), read])
+}
+
+fn refusal(why: &str) -> Answer {
+    Answer::Raw(400, "", json!({ "error": { "type": "invalid_request_error", "message": why } }).to_string())
+}
+
+#[test]
+#[ignore = "needs Pi"]
+fn pi_answers_again_after_stale_reasoning_is_repaired() {
+    for (api, why) in [
+        ("openai-responses", "The encrypted content of an item could not be verified."),
+        ("anthropic-messages", "messages.1.content.0: Invalid `signature` in `thinking` block"),
+        ("google-generative-ai", "Corrupted thought signature."),
+    ] {
+        // After two requests the server no longer knows what it has signed.
+        let mock = Mock::start(move |seen| match seen.number {
+            0 => reads_notes(),
+            1 => Answer::Reply(vec![thinking(""), text("[first]")]),
+            _ if ["rs_1", "fc_1", "msg_1", "c2ln"].iter().any(|state| seen.body.to_string().contains(state)) => {
+                refusal(why)
+            }
+            _ => Answer::Reply(vec![text("[again]")]),
+        });
+        let sandbox = pi_on(&mock, api);
+        pi::run(&sandbox, "--model mock/m --session ./s.jsonl -p [one]").ends(0, "[first]");
+        pi::run(&sandbox, "--session ./s.jsonl -p [two]").ends(1, why);
+        sandbox.run("validate s.jsonl").ends(1, "stale_signature").ends(1, why);
+        sandbox.run("repair s.jsonl").ends(0, "with every request rejected");
+        sandbox.run("validate s.jsonl --strict").ends(0, "no problems");
+        pi::run(&sandbox, "--session ./s.jsonl -p [three]").ends(0, "[again]");
+        let sent = mock.seen().pop().unwrap().body.to_string();
+        assert_eq!(marks_in(&sent), ["one", "notes", "first", "two", "three"], "{api}");
+    }
+}
+
+#[test]
+#[ignore = "needs Pi"]
+fn pi_answers_again_once_the_entry_that_is_refused_is_omitted() {
+    let mock = Mock::start(|seen| match seen.number {
+        0 => reads_notes(),
+        _ if seen.body.to_string().contains("[notes]") => refusal("This server has a rule of its own."),
+        _ => Answer::Reply(vec![text("[again]")]),
+    });
+    let sandbox = pi_on(&mock, "openai-responses");
+    pi::run(&sandbox, "--model mock/m --session ./s.jsonl -p [one]").ends(1, "rule of its own");
+    let session = sandbox.open("s.jsonl");
+    let batch = session.entries().filter(|&row| matches!(session.kind(row), Kind::Assistant | Kind::ToolResult));
+    let omissions: String = batch.take(2).map(|row| format!(" --omit {}", session.id(row))).collect();
+    sandbox.run(&format!("repair s.jsonl{omissions}")).ends(0, "Send a note");
+    pi::run(&sandbox, "--session ./s.jsonl -p [two]").ends(0, "[again]");
+    let sent = mock.seen().pop().unwrap().body.to_string();
+    assert!(sent.matches("[pisess: ").count() == 2 && sent.contains("call_1") && !sent.contains("fc_1"), "{sent}");
 }

@@ -24,15 +24,19 @@ fn save_point(lines: &[Value]) -> usize {
 }
 
 #[test]
-fn a_cut_at_any_byte_is_repaired_to_the_last_save_point() {
+fn a_cut_at_any_byte_is_closed_or_repaired_to_the_last_save_point() {
     let nested = |log: &Log| log.text().contains("nested");
     let with_nested_entry = (0..).map(|seed| grow(&mut Rng::with_seed(seed), 3, true)).find(nested).unwrap();
     for log in [with_nested_entry, grow(&mut Rng::with_seed(2), 2, false).version_1()] {
         let bytes = log.text().into_bytes();
         let ends: Vec<usize> = (0..bytes.len()).filter(|&at| bytes[at] == b'\n').map(|at| at + 1).collect();
         for (whole, line) in ends.windows(2).enumerate() {
-            let expected = &bytes[..ends[save_point(&log.lines[..=whole]) - 1]];
+            let saved = &bytes[..ends[save_point(&log.lines[..=whole]) - 1]];
+            let brackets = if log.lines[whole + 1]["type"] == "message" { 2 } else { 1 };
+            let ends_in_a_number = brackets == 1 && bytes[line[1] - 3].is_ascii_digit();
             for cut in line[0] + 1..line[1] - 1 {
+                let lacks_only_brackets = cut >= line[1] - 1 - brackets && !ends_in_a_number;
+                let expected = if lacks_only_brackets { &bytes[..line[1]] } else { saved };
                 let torn = [&bytes[..cut], &b"\n"[..cut % 2]].concat();
                 assert!(repaired_with(&torn, &Options::default()) == expected, "{}", String::from_utf8_lossy(&torn));
             }
@@ -152,7 +156,19 @@ pub fn holds_under_damage(log: &Log, seed: u64, judges_content: bool) {
         "seed {seed}: a healthy file is changed"
     );
     let Damaged { bytes, lost } = damage(log, &mut Rng::with_seed(seed), judges_content);
-    let (before, after) = (session(bytes.clone()), session(repaired_with(&bytes, &Options::default())));
+    let (before, mut after) = (session(bytes.clone()), session(repaired_with(&bytes, &Options::default())));
+    // Where the file leaves a parent open, the right one must be among those that are offered.
+    let mut choices = check::Choices::default();
+    for remedy in check::validate(&before, &Options::default()).unwrap().findings.iter().flat_map(|f| &f.remedies) {
+        if let check::Remedy::Parent(entry, parent) = remedy
+            && log.lines.iter().any(|line| line["id"] == **entry && line["parentId"] == **parent)
+        {
+            choices.parents.push((entry.clone(), parent.clone()));
+        }
+    }
+    if !choices.parents.is_empty() {
+        after = check::plan_repair_with(&before, &Options::default(), &choices).unwrap().repaired.unwrap();
+    }
     let story = || {
         format!(
             "seed {seed}:\n{}\nbecame\n{}",

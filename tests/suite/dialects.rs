@@ -251,3 +251,36 @@ fn archives_are_read_and_not_rewritten() {
         sandbox.run("validate cut.jsonl.gz").ends(1, "the archive is cut short");
     }
 }
+
+#[test]
+fn another_programs_jsonl_is_never_taken_for_a_session() {
+    let chat = |id: &str| json!({ "type": "message", "id": id, "parentId": "s-1", "timestamp": "2026-01-01T00:00:00Z", "message": { "role": "user", "content": "hi" } });
+    let visit = |id: &str| json!({ "type": "session", "id": id, "timestamp": "2026-01-01T00:00:00Z", "cwd": "/home" });
+    for lines in [
+        vec![json!({ "type": "session_start", "id": "s-1", "cwd": "/x" }), chat("m-1"), chat("m-2")],
+        vec![chat("m-1"), chat("m-2")],
+        vec![visit("a"), visit("b")],
+        vec![visit("a"), json!({ "type": "message", "text": "hi" })],
+        vec![json!({ "type": "session", "id": "a", "version": 2, "country": "NZ", "seconds": 4 })],
+        vec![json!({ "type": "message", "message": { "role": "user", "content": "hi" } })],
+        vec![json!({ "type": "label", "id": "a", "parentId": null, "name": "bug" })],
+    ] {
+        let whole: String = lines.iter().map(|line| format!("{line}\n")).collect();
+        // A log that is still being written is no more ours for having half a line.
+        for file in [format!("{whole}{{\"type\":\"mess"), format!("{whole}{}", &chat("m-3").to_string()[..60]), whole] {
+            let sandbox = Sandbox::new();
+            sandbox.write("logs/other.jsonl", &file);
+            sandbox.copy("logs/ours.jsonl", "branched.jsonl");
+            sandbox.run("validate logs/other.jsonl").ends(2, "not a session");
+            sandbox.run("repair logs").ends(0, "skipped logs/other.jsonl");
+            assert_eq!((sandbox.read("logs/other.jsonl"), sandbox.names("logs").len()), (file.into_bytes(), 2));
+        }
+    }
+}
+
+#[test]
+fn a_call_in_pis_spelling_makes_a_missing_usage_an_error() {
+    let mut log = Log::new().user("q").reply(&[call("c")]);
+    log.lines[2]["message"].as_object_mut().unwrap().retain(|key, _| key != "api" && key != "usage");
+    assert_eq!(errors(&session(log.text())), ["missing_usage"]);
+}

@@ -100,7 +100,7 @@ fn a_file_that_changes_under_the_map_gives_a_right_answer_or_a_message() {
     let mut edited = original.to_vec();
     edited[original.len() * 9 / 10..][..2000].fill(b'1');
 
-    // The command waits on its pipe meanwhile, so it meets only the finished rewrite.
+    // The command cannot finish before its pipe is read, so each rewrite comes in the middle of its output.
     for new_content in [Vec::new(), vec![b'\n'; 9_000_000], vec![b'1'; original.len()], edited] {
         let child = show_midway(&sandbox);
         sandbox.write("s.jsonl", new_content);

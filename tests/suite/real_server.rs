@@ -4,7 +4,7 @@ use pisess::json::items;
 use serde_json::json;
 
 use crate::support::mock::APIS;
-use crate::support::{Sandbox, finish, pi};
+use crate::support::{Sandbox, pi};
 
 #[test]
 #[ignore = "needs Pi and llama.cpp"]
@@ -21,17 +21,7 @@ fn a_session_that_pi_recorded_is_replayed_on_three_protocols_and_resumed() {
     sandbox.write("home/.pi/agent/models.json", json!({ "providers": providers }).to_string());
     sandbox.write("home/.pi/agent/settings.json", r#"{"compaction":{"enabled":false},"retry":{"enabled":false}}"#);
     sandbox.write("notes.txt", "The launch code word is tangerine.\n");
-    let pi = |words: &str| {
-        let mut node = pi::node();
-        node.arg(pi::home().join("node_modules/@earendil-works/pi-coding-agent/dist/cli.js"));
-        node.args(
-            shlex::split(&format!(
-                "--offline -ne -ns -np -nc --no-mcp --tools read --system-prompt 'You help.' {words}"
-            ))
-            .unwrap(),
-        );
-        finish(node.current_dir(sandbox.path("")).env("HOME", sandbox.path("home")).stdin(std::process::Stdio::null()))
-    };
+    let pi = |words: &str| pi::run(&sandbox, words);
     pi("--model openai_completions/smol -p 'Read the file notes.txt'").ends(0, "tangerine");
     pi("--continue -p 'What is the capital of France?'").ends(0, "Paris");
 

@@ -141,9 +141,7 @@ fn the_leaf_can_be_moved_in_any_version_and_only_once() {
 
 #[test]
 fn what_holds_no_entry_is_never_rewritten() {
-    for bytes in
-        ["", "\0\0\0", "{\"type\":\"sess", "\u{FEFF}", "hello\n", "{\"type\":\"user\",\"n\":1}\n{\"type\":\"us"]
-    {
+    for bytes in ["", "\0\0\0", "{\"type\":\"sess", "\u{FEFF}", "hello\n"] {
         let repair = check::plan_repair(&session(bytes), &Options::default()).unwrap();
         assert!(repair.repaired.is_none() && repair.remaining[0].rule.name() == "no_entries", "{bytes:?}");
     }
@@ -207,5 +205,99 @@ fn entries_in_another_encoding_are_never_taken_for_junk() {
     ] {
         let repair = check::plan_repair(&session(parts.concat()), &Options::default()).unwrap();
         assert!(repair.repaired.is_none() && repair.remaining[0].message.contains("UTF-16"));
+    }
+}
+
+fn texts(session: &pisess::Session) -> Vec<String> {
+    let messages = session.context(session.active_leaf()).messages;
+    let blocks = messages.iter().flat_map(|message| pisess::json::items(&message["content"]));
+    blocks.filter_map(|block| block["text"].as_str().map(str::to_owned)).collect()
+}
+
+/// Overwrites with NULs from the first `from` up to the first `to` after it.
+fn zeroed(file: &str, from: &str, to: &str) -> String {
+    let start = file.find(from).unwrap();
+    let end = start + file[start..].find(to).unwrap();
+    format!("{}{}{}", &file[..start], "\0".repeat(end - start), &file[end..])
+}
+
+#[test]
+fn the_two_sides_of_a_gap_stay_in_one_entry_only_if_they_are_shown_to_belong_there() {
+    let long = ".".repeat(200);
+    let log = Log::new().user(&format!("do not{long}deploy")).reply(&[call("a")]).result("a", &format!("FAILED{long}"));
+    let file = log.reply(&[call("b")]).result("b", &format!("{long}all passed")).says("done").text();
+
+    let inside = repaired(zeroed(&file, "not", "deploy"));
+    assert_eq!(
+        texts(&inside)[0],
+        "do \n[pisess: part of this entry was lost here to damage in the session file.]\ndeploy"
+    );
+
+    let across = zeroed(&file, &format!("{long}\"}}],\"isError"), "all passed");
+    assert_eq!(errors(&session(across.clone())), ["torn_line"]);
+    let across = repaired(across);
+    assert_eq!(
+        texts(&across)[1..5],
+        [
+            "FAILED\n[pisess: the rest of this entry was lost to damage in the session file.]",
+            "Output from the unknown tool:",
+            "[pisess: the start of this entry was lost to damage in the session file.]",
+            "all passed"
+        ]
+    );
+    assert!(across.entry(across.resolve("e5").unwrap()).to_string().contains("all passed"));
+}
+
+#[test]
+fn a_torn_entry_comes_back_only_if_the_conversation_went_on_from_it() {
+    let torn = |log: Log| log.text().replacen(" work\"}],\"timestamp\":1767225603000}}", "", 1);
+    let start = || Log::new().user("[1]").says("[2]").user("[3] an hour's work");
+    for log in [start().says("[4]"), start().says("[4]").version_1()] {
+        assert_eq!(marks(&repaired(torn(log))), "1 2 3 4");
+    }
+    for log in [start().at("e2").user("[5]"), start().user("[5]").version_1(), start()] {
+        let file = torn(log);
+        assert!(!marks(&repaired(&file)).contains('3'));
+        let report = check::validate(&session(file), &Options::default()).unwrap();
+        assert!(report.findings[0].message.ends_with("holds the prompt “[3] an hour's”"), "{:?}", report.findings);
+    }
+}
+
+#[test]
+fn half_of_a_summary_does_not_fold_the_history() {
+    let file = chat().compaction("[0] and more", "e5").says("[6]").text();
+    let cut = |from: &str| {
+        let start = file.find(from).unwrap();
+        format!("{}{}", &file[..start], &file[start + file[start..].find('\n').unwrap()..])
+    };
+    assert_eq!(marks(&repaired(cut(" more"))), "1 2 3 4 5 0 6");
+    assert_eq!(marks(&repaired(cut(",\"tokensBefore"))), "0 5 6");
+}
+
+#[test]
+fn a_version_1_boundary_is_not_moved_for_damage_that_came_later() {
+    let log = chat().compaction("[0]", "e3").version_1();
+    let mut pretty = lines(&log);
+    pretty[1] = format!("{:#}\n", log.lines[1]);
+    for file in [pretty.concat(), log.text().replace("[2]", "[2] \\*"), log.text().replacen("role", "ro\nle", 1)] {
+        assert_eq!(marks(&repaired(file)), "0 3 4 5");
+    }
+}
+
+#[test]
+fn a_compaction_that_comes_back_keeps_the_last_prompt_and_the_count_is_announced() {
+    let mut lines = lines(&chat().says("[6]").compaction("[0]", "e99").user("[7]").version_1());
+    assert_eq!(marks(&repaired(lines.concat() + "junk\n")), "0 7");
+    lines[7].pop();
+    let report = check::validate(&session(lines.concat()), &Options::default()).unwrap();
+    assert_eq!(report.resume.unwrap().cost(), "Pi will resume with 6 messages; after the repair it has 4");
+    assert_eq!(marks(&repaired(lines.concat())), "0 5 6 7");
+}
+
+#[test]
+fn a_file_with_no_header_is_said_to_have_what_it_has() {
+    for line in &lines(&chat())[1..3] {
+        let report = check::validate(&session(line.clone()), &Options::default()).unwrap();
+        assert_eq!(report.resume.unwrap().cost(), "Pi will refuse this file of 1 message");
     }
 }

@@ -7,16 +7,8 @@ use serde_json::{Value, json};
 use crate::support::grow::{Log, call, image, text, thinking};
 use crate::support::{errors, errors_at, marks, marks_at, repaired, session};
 
-fn on_api(mut log: Log, provider: &str, api: &str) -> Log {
-    for line in log.lines.iter_mut().filter(|line| line["message"]["role"] == "assistant") {
-        (line["message"]["provider"], line["message"]["api"]) = (provider.into(), api.into());
-    }
-    log
-}
-
 fn findings(log: &Log) -> Vec<(&'static str, Severity)> {
-    let report = check::validate(&session(log.text()), &Options::default()).unwrap();
-    report.findings.iter().map(|finding| (finding.rule.name(), finding.severity)).collect()
+    crate::support::findings(log.text())
 }
 
 fn context_at(session: &Session, id: &str) -> Vec<Value> {
@@ -32,7 +24,7 @@ fn another_apis_rule_is_only_a_warning() {
         .reply(&[call("call_0")])
         .result("call_0", "b");
     assert_eq!(findings(&log), [("bad_call_id", Severity::Error)]);
-    assert_eq!(findings(&on_api(log, "local", "openai-completions")), [("bad_call_id", Severity::Warning)]);
+    assert_eq!(findings(&log.on(("local", "openai-completions"))), [("bad_call_id", Severity::Warning)]);
 }
 
 #[test]
@@ -111,7 +103,7 @@ fn an_interruption_is_moved_unless_a_branch_starts_at_it() {
 fn a_reasoning_item_goes_with_the_item_ids_that_depend_on_it() {
     let log =
         Log::new().user("q").reply(&[thinking("{\"type\":\"reas"), call("call_1|fc_1")]).result("call_1|fc_1", "[1]");
-    let messages = context_at(&repaired(on_api(log, "openai", "openai-responses").text()), "@");
+    let messages = context_at(&repaired(log.on(("openai", "openai-responses")).text()), "@");
     assert_eq!((&messages[1]["content"][0]["id"], &messages[2]["toolCallId"]), (&json!("call_1"), &json!("call_1")));
 }
 

@@ -54,17 +54,17 @@ pub fn add_commands(path: &Path, findings: &[Finding], list: &mut Value) {
 
 fn command_for(path: &Path, remedy: &Remedy) -> String {
     let file = quoted(path);
-    // An id is the session's text. Joined on with `=`, it cannot be taken for an option.
-    let option = |name: &str, value: &str| {
-        let word = shlex::try_quote(&line(value)).unwrap_or_default().into_owned();
-        let joint = if value.starts_with('-') { '=' } else { ' ' };
-        format!("pisess repair --{name}{joint}{word} {file}")
+    // An id is the session's text, so it is quoted, and joined on with `=` if it could pass for an option.
+    let word = |id: &str| shlex::try_quote(&line(id)).unwrap_or_default().into_owned();
+    let option = |name: &str, value: String| {
+        let joint = if value.trim_start_matches(['"', '\'']).starts_with('-') { '=' } else { ' ' };
+        format!("pisess repair --{name}{joint}{value} {file}")
     };
     match remedy {
         Remedy::Portable => format!("pisess repair --portable {file}"),
-        Remedy::Omit(entry) => option("omit", entry),
-        Remedy::Leaf(entry) => option("leaf", entry),
-        Remedy::Parent(entry, parent) => option("parent", &format!("{entry}={parent}")),
+        Remedy::Omit(entry) => option("omit", word(entry)),
+        Remedy::Leaf(entry) => option("leaf", word(entry)),
+        Remedy::Parent(entry, parent) => option("parent", format!("{}={}", word(entry), word(parent))),
         Remedy::Convert => format!("pisess convert {file} -o NEW.jsonl"),
     }
 }

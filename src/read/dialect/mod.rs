@@ -16,6 +16,7 @@ use super::row::{Clues, Flags, Key, Kind, RowId};
 use super::table::IdIndex;
 use crate::error::{Error, Result};
 use crate::json;
+use others::Signs;
 
 pub(crate) use omp::is_blob_reference;
 pub(crate) use openclaw::is_transcript_only;
@@ -123,8 +124,11 @@ pub(super) fn entry_type(name: &str, has_id: bool) -> (Kind, Clues) {
 }
 
 /// Works out whose file this is, and adds the entries that its lines stand for.
-pub(crate) fn recognise(lines: Lines) -> Result<(Lines, &'static Dialect)> {
-    let dialect = detect(&lines).map_err(|what| Error::NotASession { path: lines.source.path.clone(), what })?;
+pub(crate) fn recognise(mut lines: Lines) -> Result<(Lines, &'static Dialect)> {
+    // Once a file is known to be a session, it stays one while a repair takes it apart.
+    let signs = if lines.table.clues.contains(Clues::SESSION) { Signs::Session } else { others::signs_in(&lines) };
+    lines.table.clues.set(Clues::SESSION, signs == Signs::Session);
+    let dialect = detect(&lines, signs).map_err(|what| Error::NotASession { path: lines.source.path.clone(), what })?;
     let Some(translate) = dialect.translate else { return Ok((lines, dialect)) };
     let own = lines.table.iter().filter(|(_, row)| !row.has(Flags::DERIVED)).map(|(at, _)| Line::Old(at));
     let lines = lines.rearranged(own, Flags::empty());
@@ -144,7 +148,7 @@ pub(crate) fn recognise(lines: Lines) -> Result<(Lines, &'static Dialect)> {
 }
 
 /// The error says what the file is instead of a session.
-fn detect(lines: &Lines) -> Result<&'static Dialect, String> {
+fn detect(lines: &Lines, signs: Signs) -> Result<&'static Dialect, String> {
     let (first, clues) = (lines.first_value(), lines.table.clues);
     if let Some(what) = others::identify(&first) {
         return Err(what);
@@ -155,7 +159,7 @@ fn detect(lines: &Lines) -> Result<&'static Dialect, String> {
         &transactions::DIALECT
     } else if clues.contains(Clues::EVENTS) {
         &json_log::DIALECT
-    } else if !others::could_be_a_session(lines) {
+    } else if signs == Signs::Foreign {
         return Err("JSONL, but not a session".into());
     } else if clues.contains(Clues::OMP) {
         &omp::DIALECT

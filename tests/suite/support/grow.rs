@@ -30,13 +30,18 @@ pub fn usage(input: usize) -> Value {
 
 /// A one-pixel PNG, made as large as wanted with a private chunk.
 pub fn image(padding: usize) -> Value {
+    sized_image(1, padding)
+}
+
+/// The same, with a header that claims this width.
+pub fn sized_image(width: u32, padding: usize) -> Value {
     let chunk = |kind: &[u8], data: &[u8]| {
         let body = [kind, data].concat();
         [&(data.len() as u32).to_be_bytes()[..], &body, &crc32fast::hash(&body).to_be_bytes()].concat()
     };
     let png = [
         b"\x89PNG\r\n\x1a\n".to_vec(),
-        chunk(b"IHDR", b"\0\0\0\x01\0\0\0\x01\x08\0\0\0\0"),
+        chunk(b"IHDR", &[&width.to_be_bytes()[..], b"\0\0\0\x01\x08\0\0\0\0"].concat()),
         chunk(b"paDd", &vec![0x5a; padding]),
         chunk(b"IDAT", b"\x78\x9c\x63\x68\0\0\0\x82\0\x81"),
         chunk(b"IEND", b""),
@@ -77,6 +82,20 @@ impl Log {
 
     pub fn says(self, answer: &str) -> Log {
         self.reply(&[text(answer)])
+    }
+
+    /// A request that failed with this error.
+    pub fn refused(self, error: &str) -> Log {
+        self.reply(&[]).with(json!({ "stopReason": "error", "errorMessage": error }))
+    }
+
+    /// Puts every reply so far on this provider and API.
+    pub fn on(mut self, (provider, api): (&str, &str)) -> Log {
+        for line in self.lines.iter_mut().filter(|line| line["message"]["role"] == "assistant") {
+            line["message"]["provider"] = provider.into();
+            line["message"]["api"] = api.into();
+        }
+        self
     }
 
     pub fn result(self, id: &str, output: &str) -> Log {

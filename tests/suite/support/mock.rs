@@ -86,7 +86,10 @@ fn serve(connection: TcpStream, log: &Mutex<Vec<Seen>>, script: &Script) -> Opti
     let mut seen = Seen { number: 0, path, headers, body: serde_json::from_slice(&body).unwrap_or_default() };
     log.lock().map(|mut log| (seen.number = log.len(), log.push(seen.clone()))).ok()?;
     let ends = ["/v1/messages", "/v1/chat/completions", "/v1/responses", ":streamGenerateContent?alt=sse"];
-    let api = ends.iter().position(|end| seen.path.ends_with(end) && !seen.path.contains("/v1/v1")).map(|at| APIS[at]);
+    let api = ends
+        .iter()
+        .position(|end| seen.path.trim_end_matches("?beta=true").ends_with(end) && !seen.path.contains("/v1/v1"))
+        .map(|at| APIS[at]);
     let refusal = |status, why: &str| Answer::Raw(status, "", json!({ "error": { "message": why } }).to_string());
     let answer = match api.map(|api| strict::judge(api, &seen.body)) {
         None => refusal(404, "no such path"),

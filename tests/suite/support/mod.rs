@@ -30,6 +30,12 @@ pub fn errors_at(session: &Session, leaf: Option<String>) -> Vec<&'static str> {
         .collect()
 }
 
+/// The rule and the severity of each finding.
+pub fn findings(bytes: impl Into<Vec<u8>>) -> Vec<(&'static str, Severity)> {
+    let report = check::validate(&session(bytes), &Options::default()).unwrap();
+    report.findings.iter().map(|finding| (finding.rule.name(), finding.severity)).collect()
+}
+
 pub fn errors(session: &Session) -> Vec<&'static str> {
     errors_at(session, None)
 }
