@@ -156,10 +156,14 @@ pub fn stream(api: &str, blocks: &[Value]) -> String {
             events.push(json!({ "candidates": [{ "finishReason": "STOP" }], "usageMetadata": usage }));
         }
     }
-    events
-        .iter()
-        .map(|event| format!("data: {}\r\n\r\n", event.as_str().map_or_else(|| event.to_string(), str::to_owned)))
-        .collect()
+    let mut stream = String::new();
+    for event in &events {
+        if api == "anthropic-messages" {
+            stream += &format!("event: {}\r\n", event["type"].as_str().unwrap());
+        }
+        stream += &format!("data: {}\r\n\r\n", event.as_str().map_or_else(|| event.to_string(), str::to_owned));
+    }
+    stream
 }
 
 fn anthropic(index: usize, kind: &str, block: &Value, halves: [&str; 2]) -> Vec<Value> {
@@ -178,6 +182,7 @@ fn anthropic(index: usize, kind: &str, block: &Value, halves: [&str; 2]) -> Vec<
     [json!({ "type": "content_block_start", "index": index, "content_block": start })]
         .into_iter()
         .chain(deltas)
+        .chain([json!({ "type": "content_block_stop", "index": index })])
         .collect()
 }
 
