@@ -29,6 +29,7 @@ const STRUCTURE: &[Check] = &[
     graph::boundaries,
 ];
 
+/// The first is about what makes Pi exit. The others are about what is sent.
 const CONTENT: &[Check] = &[
     crash::shapes,
     pairs::split_batch,

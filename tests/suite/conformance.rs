@@ -187,12 +187,12 @@ fn pi_answers_again_after_stale_reasoning_is_repaired() {
             _ => Answer::Reply(vec![text("[again]")]),
         });
         let sandbox = pi_on(&mock, api);
-        pi::run(&sandbox, "--model mock/m --session ./s.jsonl -p [one]").ends(0, "[first]");
-        pi::run(&sandbox, "--session ./s.jsonl -p [two]").ends(1, why);
+        sandbox.pi("--model mock/m --session ./s.jsonl -p [one]").ends(0, "[first]");
+        sandbox.pi("--session ./s.jsonl -p [two]").ends(1, why);
         sandbox.run("validate s.jsonl").ends(1, "stale_signature").ends(1, why);
         sandbox.run("repair s.jsonl").ends(0, "with every request rejected");
         sandbox.run("validate s.jsonl --strict").ends(0, "no problems");
-        pi::run(&sandbox, "--session ./s.jsonl -p [three]").ends(0, "[again]");
+        sandbox.pi("--session ./s.jsonl -p [three]").ends(0, "[again]");
         let sent = mock.seen().pop().unwrap().body.to_string();
         assert_eq!(marks_in(&sent), ["one", "notes", "first", "two", "three"], "{api}");
     }
@@ -207,12 +207,12 @@ fn pi_answers_again_once_the_entry_that_is_refused_is_omitted() {
         _ => Answer::Reply(vec![text("[again]")]),
     });
     let sandbox = pi_on(&mock, "openai-responses");
-    pi::run(&sandbox, "--model mock/m --session ./s.jsonl -p [one]").ends(1, "rule of its own");
+    sandbox.pi("--model mock/m --session ./s.jsonl -p [one]").ends(1, "rule of its own");
     let session = sandbox.open("s.jsonl");
     let batch = session.entries().filter(|&row| matches!(session.kind(row), Kind::Assistant | Kind::ToolResult));
     let omissions: String = batch.take(2).map(|row| format!(" --omit {}", session.id(row))).collect();
     sandbox.run(&format!("repair s.jsonl{omissions}")).ends(0, "Send a note");
-    pi::run(&sandbox, "--session ./s.jsonl -p [two]").ends(0, "[again]");
+    sandbox.pi("--session ./s.jsonl -p [two]").ends(0, "[again]");
     let sent = mock.seen().pop().unwrap().body.to_string();
     assert!(sent.matches("[pisess: ").count() == 2 && sent.contains("call_1") && !sent.contains("fc_1"), "{sent}");
 }

@@ -3,8 +3,8 @@
 use pisess::json::items;
 use serde_json::json;
 
+use crate::support::Sandbox;
 use crate::support::mock::APIS;
-use crate::support::{Sandbox, pi};
 
 #[test]
 #[ignore = "needs Pi and llama.cpp"]
@@ -21,7 +21,7 @@ fn a_session_that_pi_recorded_is_replayed_on_three_protocols_and_resumed() {
     sandbox.write("home/.pi/agent/models.json", json!({ "providers": providers }).to_string());
     sandbox.write("home/.pi/agent/settings.json", r#"{"compaction":{"enabled":false},"retry":{"enabled":false}}"#);
     sandbox.write("notes.txt", "The launch code word is tangerine.\n");
-    let pi = |words: &str| pi::run(&sandbox, words);
+    let pi = |words: &str| sandbox.pi(words);
     pi("--model openai_completions/smol -p 'Read the file notes.txt'").ends(0, "tangerine");
     pi("--continue -p 'What is the capital of France?'").ends(0, "Paris");
 

@@ -284,11 +284,10 @@ fn about_images(lower: &str, bytes: Option<usize>) -> ImageComplaint {
     }
     let too_many = pattern!(r"too.(many|much) | \b count \b | number.of | \d \s images? | images .{0,30} (limit|max)");
     let has_a_bound = pattern!(r"max | limit | at.most | up.to | exceed | more.than | only | too.m | >");
+    let names_a_most = pattern!(r"(max|limit).{0,30} images");
     if pattern!(r"(only|most|than) \s (one|a.single) \s image").is_match(lower) {
         ImageComplaint::Count(Some(1))
-    } else if too_many.is_match(lower) && has_a_bound.is_match(lower) {
-        ImageComplaint::Count(limit_in(lower, 1))
-    } else if pattern!(r"(max|limit).{0,30} images").is_match(lower) {
+    } else if (too_many.is_match(lower) && has_a_bound.is_match(lower)) || names_a_most.is_match(lower) {
         ImageComplaint::Count(limit_in(lower, 1))
     } else {
         ImageComplaint::Data

@@ -53,7 +53,8 @@ pub(super) fn signs_in(lines: &Lines) -> Signs {
         Kind::Blank | Kind::Unparsed | Kind::Bookkeeping => false,
         Kind::Stray => matches!(lines.bytes(at).trim_ascii_start().first(), Some(b'{' | b'[')),
         Kind::Header => header_row.is_some_and(|header| table[header].id != row.id),
-        _ => !is_linked(row) && !(is_entry(row) && table.clues.contains(Clues::MESSAGE)),
+        _ if is_linked(row) => false,
+        _ => !is_entry(row) || !table.clues.contains(Clues::MESSAGE),
     };
     let has_foreign_lines = || table.iter().any(is_foreign);
 

@@ -166,6 +166,16 @@ impl Sandbox {
     pub fn run(&self, line: &str) -> Ran {
         finish(&mut self.command(shlex::split(line).unwrap()))
     }
+
+    /// Runs Pi itself, with `read` as its only tool.
+    pub fn pi(&self, words: &str) -> Ran {
+        let mut node = pi::node();
+        node.arg(pi::home().join("node_modules/@earendil-works/pi-coding-agent/dist/cli.js"));
+        node.args(["--offline", "-ne", "-ns", "-np", "-nc", "--no-mcp"]);
+        node.args(["--tools", "read", "--system-prompt", "You help."]);
+        node.args(shlex::split(words).unwrap());
+        finish(node.current_dir(self.path("")).env("HOME", self.path("home")).stdin(Stdio::null()))
+    }
 }
 
 pub fn finish(command: &mut Command) -> Ran {

@@ -1,11 +1,9 @@
 //! The real Pi, which `scripts/install-pi` puts in `$PI_HOME`.
 
 use std::path::PathBuf;
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 use serde_json::Value;
-
-use super::{Ran, Sandbox, finish};
 
 pub fn home() -> PathBuf {
     std::env::var_os("PI_HOME").expect("set PI_HOME=$(scripts/install-pi)").into()
@@ -27,13 +25,4 @@ pub fn ask_with(node: &mut Command, questions: Value) -> Vec<Value> {
 
 pub fn ask(questions: Value) -> Vec<Value> {
     ask_with(&mut node(), questions)
-}
-
-/// Runs Pi itself in a sandbox, with `read` as its only tool.
-pub fn run(sandbox: &Sandbox, words: &str) -> Ran {
-    let mut node = node();
-    node.arg(home().join("node_modules/@earendil-works/pi-coding-agent/dist/cli.js"));
-    node.args(["--offline", "-ne", "-ns", "-np", "-nc", "--no-mcp", "--tools", "read", "--system-prompt", "You help."]);
-    node.args(shlex::split(words).unwrap());
-    finish(node.current_dir(sandbox.path("")).env("HOME", sandbox.path("home")).stdin(Stdio::null()))
 }
