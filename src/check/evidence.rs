@@ -52,8 +52,10 @@ impl Failures {
                     if !recipient.was_asked_for(&reply) {
                         continue;
                     }
-                    if reply["stopReason"] == "error" {
-                        all.push(Failure { row, error: text(&reply["errorMessage"]).to_owned() });
+                    let error = text(&reply["errorMessage"]).to_owned();
+                    let shows_no_refusal = error.is_empty() && had_begun(&reply);
+                    if reply["stopReason"] == "error" && !shows_no_refusal {
+                        all.push(Failure { row, error });
                     }
                     if had_begun(&reply) {
                         break;

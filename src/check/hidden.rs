@@ -3,6 +3,8 @@
 //! Going back with `/tree` hides history too, and leaves no mark. So a branch is reported only on a
 //! sign that one Pi, writing one entry after another, would not have left.
 
+use std::collections::VecDeque;
+
 use super::pass::Pass;
 use super::{Rule, Severity};
 use crate::read::row::{Flags, Kind, Row, RowId};
@@ -39,7 +41,12 @@ pub(super) static SECOND_ROOT: Rule = Rule {
     repair: CHOOSE,
 };
 
+/// How many tips a finding lists.
 const MOST_TIPS: usize = 6;
+/// How many tips are looked at. An accident hides what was written shortly before it.
+const RECENT_TIPS: usize = 64;
+/// How many other windows are expected on one file. A jump to a tip that was left longer ago is a choice.
+const OTHER_WINDOWS: usize = 3;
 
 /// What to report.
 struct Hidden {
@@ -55,9 +62,9 @@ struct Hidden {
 struct Survey {
     /// The entry that records that choice.
     choice: Option<RowId>,
-    /// Entries that go on from the tip of another branch than the line before.
+    /// Entries that take up a branch that was lately left, since the last sign that `/tree` was used.
     returns: Vec<RowId>,
-    /// Entries with no child, but for the active leaf.
+    /// The last entries with no child, but for the active leaf, in file order.
     tips: Vec<RowId>,
 }
 
@@ -86,11 +93,23 @@ fn survey(session: &Session, leaf: RowId) -> Survey {
     let mut survey = Survey::default();
     let mut has_child = vec![false; session.table().rows.len()];
     let mut previous = None;
+    let mut lately_left: VecDeque<RowId> = VecDeque::new();
     for (at, row) in session.table().entries() {
-        if let Some(parent) = session.parent(at) {
-            if !has_child[parent.index()] && Some(parent) != previous && parent < at {
+        let parent = session.parent(at);
+        if let (Some(parent), Some(previous)) = (parent, previous)
+            && parent < previous
+        {
+            if let Some(place) = lately_left.iter().position(|&tip| tip == parent && !has_child[tip.index()]) {
+                lately_left.remove(place);
                 survey.returns.push(at);
+            } else if !survey.returns.is_empty() && !is_shortly_above(session, parent, previous) {
+                // A window knows only its own branch, so whoever jumped into another was looking at the tree.
+                survey.returns.clear();
             }
+            lately_left.push_front(previous);
+            lately_left.truncate(OTHER_WINDOWS);
+        }
+        if let Some(parent) = parent {
             has_child[parent.index()] = true;
         }
         if is_choice(row) {
@@ -104,8 +123,14 @@ fn survey(session: &Session, leaf: RowId) -> Survey {
         previous = Some(at);
     }
     let is_tip = |&row: &RowId| !has_child[row.index()] && row != leaf && !session.has(row, Flags::SIDE);
-    survey.tips = session.entries().filter(is_tip).filter(|&tip| Some(tip) > survey.choice).collect();
+    let since_the_choice = session.entries().rev().take_while(|&row| Some(row) > survey.choice);
+    survey.tips = since_the_choice.filter(is_tip).take(RECENT_TIPS).collect();
+    survey.tips.reverse();
     survey
+}
+
+fn is_shortly_above(session: &Session, ancestor: RowId, row: RowId) -> bool {
+    session.ancestors(row).take(1000).take_while(|&above| above >= ancestor).any(|above| above == ancestor)
 }
 
 /// How many messages on the path to `tip` are not on the path to `other`.
@@ -171,7 +196,7 @@ fn taking_turns(session: &Session, leaf: RowId, survey: &Survey) -> Option<Hidde
 /// The active branch follows another in the file, but it was begun before that one ended, or there is a seam between.
 fn merged(pass: &Pass, leaf: RowId, survey: &Survey) -> Option<Hidden> {
     let session = pass.session;
-    for row in session.ancestors(leaf).take_while(|&row| Some(row) > survey.choice) {
+    for row in session.ancestors(leaf).take_while(|&row| row > survey.tips[0]) {
         let Some(above) = session.entry_before(row).filter(|&above| Some(above) != session.parent(row)) else {
             continue;
         };

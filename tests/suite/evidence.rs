@@ -189,6 +189,8 @@ fn a_key_a_quota_or_an_outage_never_changes_the_file() {
 
 #[test]
 fn a_refusal_counts_until_the_model_answers_or_another_is_chosen() {
+    let broke_off = Log::new().user("q").says("half an").with(json!({ "stopReason": "error" }));
+    assert_eq!(findings(broke_off.text()), []);
     let refused = || Log::new().user("q").refused("400 no");
     let model = |id: &str| json!({ "type": "model_change", "provider": "anthropic", "modelId": id });
     let edited_out = json!({ "type": "context_edit", "targetId": "e2", "replacement": null });

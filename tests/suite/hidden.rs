@@ -30,6 +30,15 @@ fn two_windows_are_told_from_going_back() {
     let summary = json!({ "type": "branch_summary", "fromId": "e8", "summary": "tried x" });
     assert_eq!(findings(windows("xyx").at("e6").entry(summary).user("q").text()), []);
 
+    // A retry in the window that wrote last changes nothing. A jump into the other branch is made with `/tree`.
+    assert_eq!(findings(windows("xyxy").at("e6").user("retry").text()), [("two_writers", Warning)]);
+    assert_eq!(findings(windows("xyxy").at("e4").user("chosen").text()), []);
+    let mut explored = windows("xyyy");
+    for _ in 0..4 {
+        explored = explored.at("e2").user("another way").says("a").user("go on").says("a").user("and on").says("a");
+    }
+    assert_eq!(findings(explored.at("e4").user("back to the first").text()), []);
+
     let sandbox = Sandbox::new();
     sandbox.write("s.jsonl", windows("xyxy").text());
     sandbox.run("validate s.jsonl").ends(0, "hides 4 messages").ends(0, "○ e8");
