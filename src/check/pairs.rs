@@ -161,6 +161,7 @@ pub(super) fn stray_results(pass: &mut Pass) {
                 &ORPHAN_RESULT,
                 format!("this result follows the failed reply on line {}, which is not sent", session.line(reply)),
             ),
+            _ if call.is_empty() => (&ORPHAN_RESULT, "this result names no call".to_owned()),
             _ => (&ORPHAN_RESULT, format!("no reply before this result has the call {call}")),
         };
         let since = above.map_or(0, |reply| session.line(reply));

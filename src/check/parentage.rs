@@ -21,7 +21,7 @@ pub(super) struct Guesser<'s> {
     session: &'s Session,
     /// The entries with no child, in file order.
     tips: Vec<RowId>,
-    /// Those that an earlier guess has given one.
+    /// Those that an earlier guess has given one, or whose child was probably lost on the next line.
     taken: HashSet<RowId>,
     /// The entries that do not go on from the line before, in file order.
     switches: Vec<Switch>,
@@ -47,7 +47,8 @@ impl<'s> Guesser<'s> {
             previous = Some(row);
         }
         let tips = session.entries().filter(|row| !has_child[row.index()]).collect();
-        Guesser { session, tips, taken: HashSet::default(), switches }
+        let taken = session.tree.links.dangling.iter().filter_map(|&row| session.entry_before(row)).collect();
+        Guesser { session, tips, taken, switches }
     }
 
     /// Whether the chain that ends at `before` took over from the one that ends at `rival`, and they were taking turns.

@@ -99,6 +99,17 @@ fn a_lost_parent_is_guessed_from_call_ids_times_and_tips() {
 }
 
 #[test]
+fn other_damage_on_one_chain_leaves_no_choice_to_make() {
+    let mut log = windows("xxxx");
+    log.lines[4].as_object_mut().unwrap().remove("parentId");
+    log.lines.remove(8);
+    let sandbox = Sandbox::new();
+    sandbox.write("s.jsonl", log.text());
+    assert!(!sandbox.run("repair s.jsonl").ends(0, "under e7 (a guess)").out.contains("To choose"));
+    assert_eq!(marks(&sandbox.open("s.jsonl")), "start x0 x1 x2 x3");
+}
+
+#[test]
 fn the_other_candidates_come_with_a_command_that_works_before_and_after_the_repair() {
     let mut log = windows("xyx");
     log.lines.remove(7);
