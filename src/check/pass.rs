@@ -29,7 +29,7 @@ pub(super) struct Memory {
     pub losses: Vec<Loss>,
     pub stand_ins: Vec<String>,
     /// The lines of the compactions that Pi could not read, and that the repair brings back.
-    pub revived_compactions: Vec<u32>,
+    pub revived_compactions: foldhash::HashSet<u32>,
     pub removed: Vec<Removed>,
     /// Judge the history for this model, and not for the one that the session is on.
     pub recipient: Option<Recipient>,
@@ -45,7 +45,7 @@ pub(super) struct Memory {
 impl Memory {
     pub fn note_revived(&mut self, entry: &[u8], line: u32) {
         if memchr::memmem::find(entry, b"firstKeptEntryIndex").is_some() {
-            self.revived_compactions.push(line);
+            self.revived_compactions.insert(line);
         }
     }
 

@@ -130,17 +130,20 @@ impl File<'_> {
     fn unwrap(&self, start: usize, width: usize) -> (usize, Option<Vec<u8>>) {
         let mut scan = Scan::default();
         let mut row = start;
+        let mut is_spoilt = false;
         loop {
             let piece = self.piece(row);
             scan.take(piece);
             row += 1;
             // A wrapper that counts bytes may still keep a character whole.
             let is_full = piece.len() + 3 >= width || piece.ends_with(b" ");
-            // After a tear the brackets no longer count, and only seem to close.
-            let is_whole = scan.is_complete() && piece.ends_with(b"}") && json::is_valid(&json::decode(&scan.line));
+            // After a tear the brackets no longer count, and only seem to close. Nothing that follows makes it JSON.
+            let seems_whole = !is_spoilt && scan.is_complete() && piece.ends_with(b"}");
+            let is_whole = seems_whole && json::is_valid(&json::decode(&scan.line));
             if is_whole || !is_full || !self.can_continue(row) {
                 return (row, Some(scan.line));
             }
+            is_spoilt |= seems_whole;
         }
     }
 
