@@ -46,12 +46,18 @@ pub(super) static BAD_ARGUMENTS: Rule = Rule {
 struct Stated {
     unique: bool,
     longest: usize,
+    prefix: String,
     allows: Box<dyn Fn(&str) -> bool>,
 }
 
 impl Stated {
     fn new(demands: &Demands) -> Stated {
-        Stated { unique: demands.unique, longest: demands.longest.unwrap_or(64), allows: Box::new(demands.test()) }
+        Stated {
+            unique: demands.unique,
+            longest: demands.longest.unwrap_or(64),
+            prefix: demands.prefix().to_owned(),
+            allows: Box::new(demands.test()),
+        }
     }
 }
 
@@ -155,15 +161,22 @@ impl Judge {
         };
         let mut new_id = None;
         if grounds.is_certain() {
-            // Nine letters and digits are what the strictest servers ask for. An id that would be refused is no cure.
-            let digits = pass.patch.new_id();
-            let forms = [format!("call_{digits}"), format!("c{digits}")];
-            let is_allowed = |form: &String| self.ids.as_ref().is_none_or(|stated| (stated.allows)(form));
-            new_id = Some(forms.into_iter().find(is_allowed)?);
+            new_id = Some(self.fresh_id(&sent, &pass.patch.new_id())?);
         }
         let fix = format!("rename the call and its result to {}", new_id.as_deref().unwrap_or_default());
         pass.report_refusal(&BAD_CALL_ID, grounds, place, "toolCall", &fault, &fix);
         new_id
+    }
+
+    /// An id with these digits to take the place of `old`. One that would be refused is no cure.
+    fn fresh_id(&self, old: &str, digits: &str) -> Option<String> {
+        let prefix = self.ids.as_ref().map_or("", |stated| &stated.prefix);
+        let mut forms = [format!("call_{digits}"), format!("c{digits}"), format!("{prefix}{digits}")];
+        // Nine letters and digits are all that the strictest servers take, and an id like that comes from one.
+        if old.len() == 9 && old.bytes().all(|byte| byte.is_ascii_alphanumeric()) {
+            forms.swap(0, 1);
+        }
+        forms.into_iter().find(|form| self.ids.as_ref().is_none_or(|stated| (stated.allows)(form)))
     }
 
     /// The call's new name, if it needs one.
@@ -178,7 +191,9 @@ impl Judge {
             form.starts_with(|c: char| c.is_ascii_alphabetic())
                 && self.names.as_ref().is_none_or(|stated| (stated.allows)(form))
         };
-        let forms = [first_word.clone(), first_word.replace('-', "_"), "unknown_tool".to_owned(), "unknown".to_owned()];
+        let from_first_letter = first_word.trim_start_matches(|c: char| !c.is_ascii_alphabetic());
+        let forms =
+            [from_first_letter, &from_first_letter.replace('-', "_"), "unknown_tool", "unknown"].map(str::to_owned);
         let new_name = forms.into_iter().find(is_allowed)?;
         let fault = match name {
             "" => "a call has no name".to_owned(),

@@ -81,8 +81,11 @@ impl Sent {
     }
 
     fn is_outside(&self, limits: &ImageLimits) -> bool {
-        let is_too_small = self.examined.as_ref().is_ok_and(|image| image.shortest_side < limits.shortest_side);
-        self.bytes > limits.bytes || self.longest_side() > limits.longest_side || is_too_small
+        let has_bad_dimensions = self.examined.as_ref().is_ok_and(|image| {
+            let area = image.longest_side.saturating_mul(image.shortest_side);
+            image.longest_side > limits.longest_side || image.shortest_side < limits.shortest_side || area > limits.area
+        });
+        self.bytes > limits.bytes || has_bad_dimensions
     }
 
     fn description(&self) -> String {
@@ -228,6 +231,8 @@ fn stated_limits(pass: &Pass, images: &[Sent]) -> Option<ImageLimits> {
     let mut limits = ImageLimits::NONE;
     match *pass.complaint()? {
         Complaint::Image(ImageComplaint::Count(Some(most))) => limits.count = most,
+        Complaint::Image(ImageComplaint::CountInMessage(most)) => limits.count_in_message = most,
+        Complaint::Image(ImageComplaint::Area(most)) => limits.area = most,
         Complaint::Image(ImageComplaint::Bytes(most)) if images.iter().any(|image| image.bytes > most) => {
             limits.bytes = most;
         }
@@ -331,7 +336,27 @@ fn enforce(pass: &mut Pass, images: &[Sent], limits: &ImageLimits, grounds: Grou
         });
         return true;
     }
-    thin_the_crowd(pass, images, limits, grounds) || make_request_fit(pass, images, limits, grounds)
+    thin_the_crowd(pass, images, limits, grounds)
+        || thin_each_message(pass, images, limits, grounds)
+        || make_request_fit(pass, images, limits, grounds)
+}
+
+/// Pi can send the images of one batch of results as one message, so all between two replies count together.
+fn thin_each_message(pass: &mut Pass, images: &[Sent], limits: &ImageLimits, grounds: Grounds) -> bool {
+    if images.len() <= limits.count_in_message {
+        return false;
+    }
+    let outlines = &pass.history().outlines;
+    let are_together = |a: &Sent, b: &Sent| !outlines[a.place..b.place].iter().any(|outline| outline.is_good_reply());
+    let mut chosen = Vec::new();
+    for together in images.chunk_by(are_together) {
+        chosen.extend(&together[..together.len().saturating_sub(limits.count_in_message)]);
+    }
+    let Some(oldest) = chosen.first() else { return false };
+    let fault = format!("a message has more than {}", count(limits.count_in_message, "image"));
+    let fix = remove_oldest(pass, &chosen, grounds);
+    pass.report_refusal(&REQUEST_TOO_LARGE, grounds, oldest.place, "data", &fault, &fix);
+    grounds.is_certain()
 }
 
 /// The large images go, oldest first, until there are none or there is no longer a crowd.

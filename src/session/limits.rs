@@ -47,9 +47,12 @@ pub(crate) struct ImageLimits {
     pub bytes: usize,
     pub longest_side: usize,
     pub shortest_side: usize,
+    /// Of one image, in pixels.
+    pub area: usize,
     /// The longest side once a request has more than [`CROWD`] images.
     pub longest_side_in_crowd: usize,
     pub count: usize,
+    pub count_in_message: usize,
     pub request_bytes: usize,
 }
 
@@ -58,8 +61,10 @@ impl ImageLimits {
         bytes: UNLIMITED,
         longest_side: UNLIMITED,
         shortest_side: 0,
+        area: UNLIMITED,
         longest_side_in_crowd: UNLIMITED,
         count: UNLIMITED,
+        count_in_message: UNLIMITED,
         request_bytes: UNLIMITED,
     };
 }
@@ -99,10 +104,10 @@ pub(crate) const LIMITS: [Limits; 4] = [
         images: ImageLimits {
             bytes: 10 << 20,
             longest_side: 8000,
-            shortest_side: 0,
             longest_side_in_crowd: 3000,
             count: 600,
             request_bytes: 128_000_000,
+            ..ImageLimits::NONE
         },
         ..OPENAI
     },

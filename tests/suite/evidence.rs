@@ -105,6 +105,12 @@ fn the_limit_that_a_refusal_states_is_met_by_the_oldest_images() {
     ] {
         assert_eq!(kept_images(&cured(&four().refused(error).on(GATEWAY), rule)), kept, "{error}");
     }
+    let wide = album([image(0), sized_image(200_000, 0)]).refused("400 image has more than 150000 pixels").on(GATEWAY);
+    assert_eq!(kept_images(&cured(&wide, "image_too_large")), [true, false]);
+    let pair = four().says("seen").user("").with(json!({ "content": [image(0), image(1)] }));
+    let after = cured(&pair.refused("400 At most 1 image per message").on(GATEWAY), "request_too_large");
+    assert_eq!(kept_images(&after), [true, true, true, true, false]);
+    assert_eq!(messages(&after)[9]["content"][1], image(1));
     // The history is within this limit, so nothing in it is the cause.
     assert_eq!(findings(four().refused("400 At most 9 images").text()), [("refused_request", Warning)]);
 }
@@ -119,7 +125,10 @@ fn the_ids_and_names_that_a_refusal_asks_for_are_given() {
     };
     let long = "c".repeat(30);
     for (log, error, key, wanted) in [
-        (two(["abcdefghi", "abcdefghi"], "bash"), "400 duplicate tool_call id", "id", "call_[0-9a-f]{8}"),
+        (two(["abcdefghi", "abcdefghi"], "bash"), "400 duplicate tool_call id", "id", "c[0-9a-f]{8}"),
+        (two(["read:1", "read:1"], "bash"), "400 duplicate tool_call id", "id", "call_[0-9a-f]{8}"),
+        (two(["toolu_1", "x"], "bash"), "400 tool_use ids must start with 'toolu_'", "id", "toolu_[0-9a-f]{8}"),
+        (two(["a", "b"], "1password"), "400 a function name must start with a letter", "name", "password"),
         (two(["abcdefghi", &long], "bash"), "400 tool_calls[0].id is too long: max 20, got 30", "id", "call_.{8}"),
         (
             two(["abcdefghi", "a_b"], "bash"),

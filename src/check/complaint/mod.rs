@@ -41,8 +41,12 @@ pub(super) enum Complaint {
 pub(super) enum ImageComplaint {
     /// The most in one request, if it is stated.
     Count(Option<usize>),
+    /// The most in one message.
+    CountInMessage(usize),
     /// The most bytes in one image.
     Bytes(usize),
+    /// The most pixels in one image.
+    Area(usize),
     LongestSide(usize),
     /// The longest side in a request with many images.
     LongestSideInCrowd(usize),
@@ -67,13 +71,25 @@ impl Demands {
         let unique =
             pattern!(r"duplicat | unique | twice | already | more.than.once | repeated | reused").is_match(lower);
         // A smaller number is a position or a count, not a length that any server would ask for.
-        let longest = limit_in(lower, 8).filter(|_| pattern!(r"long | length | char").is_match(lower));
-        let pattern = stated_pattern(error).or_else(|| described_pattern(lower));
+        let shortest = pattern!(r"(?: at.least | minimum.length \D{0,4} ) \s (\d{1,2}) \b").captures(lower);
+        let is_about_length = pattern!(r"long | length | char").is_match(lower);
+        let mut longest = limit_in(lower, 8).filter(|_| is_about_length);
+        let mut pattern = stated_pattern(error).or_else(|| described_pattern(lower));
+        if let Some(shortest) = shortest.filter(|_| is_about_length) {
+            longest = None;
+            pattern.get_or_insert(format!(".{{{},}}", &shortest[1]));
+        }
         if !unique && longest.is_none() && pattern.is_none() {
             // The error only calls the value invalid, so hold it to what every server takes.
             return Demands { unique: true, longest: Some(40), pattern: Some(PLAIN.to_owned()) };
         }
         Demands { unique, longest, pattern }
+    }
+
+    /// What the pattern says that a value must start with.
+    pub fn prefix(&self) -> &str {
+        let pattern = self.pattern.as_deref().unwrap_or_default();
+        pattern.split(['[', '.']).next().unwrap_or_default()
     }
 
     /// A test of a value's length and characters.
@@ -99,11 +115,17 @@ fn stated_pattern(error: &str) -> Option<String> {
 
 /// The same, from words such as "must be a-z, A-Z, 0-9, with a length of 9".
 fn described_pattern(lower: &str) -> Option<String> {
+    let start = pattern!(r#"(?: start | begin ) s? \s with \s (?: a \s letter | [\\'"`]+ ([a-z_]{1,12}) [\\'"`] )"#);
+    if let Some(start) = start.captures(lower) {
+        let first = start.get(1).map_or("[a-zA-Z]", |prefix| prefix.as_str());
+        return Some(format!("{first}[a-zA-Z0-9_-]*"));
+    }
     if !pattern!(r"a-z | alphanumeric | letters | pattern | regex | (invalid|illegal|special).char").is_match(lower) {
         return None;
     }
-    let exact = pattern!(r"(?: with.a.length.of | exactly ) \s (\d{1,2}) \b").captures(lower);
-    Some(exact.map_or(PLAIN.to_owned(), |length| format!("[a-zA-Z0-9]{{{}}}", &length[1])))
+    let exact =
+        pattern!(r"(?: with.a.length.of | exactly | alphanumeric [a-z\s]{0,12} (?:with|of).length ) \s (\d{1,2}) \b");
+    Some(exact.captures(lower).map_or(PLAIN.to_owned(), |length| format!("[a-zA-Z0-9]{{{}}}", &length[1])))
 }
 
 impl Complaint {
@@ -112,6 +134,9 @@ impl Complaint {
         let error: String = error.chars().take(8000).map(|c| if c.is_ascii() { c } else { ' ' }).collect();
         let lower = &error.to_lowercase();
         let status = status_in(lower);
+        if is_failure_on_the_content(lower, status) {
+            return Complaint::Unknown;
+        }
         if is_quota_or_outage(lower, status) {
             return Complaint::NotTheHistory;
         }
@@ -128,7 +153,7 @@ impl Complaint {
         if let Some(complaint) = about_calls(&error, lower) {
             return complaint;
         }
-        if pattern!(r"signature").is_match(lower) {
+        if hints_at_state(lower, status) {
             return Complaint::ProviderState;
         }
         about_size(lower, status).unwrap_or(Complaint::Unknown)
@@ -138,6 +163,20 @@ impl Complaint {
 fn status_in(lower: &str) -> Option<u16> {
     let places = pattern!(r#"(?: ^ \s* | \( | (?: status | code | error | http ) [\s"':=\\]{1,6} ) ([45]\d\d) \b"#);
     places.captures(lower)?[1].parse().ok()
+}
+
+/// A local server answers 500 when its chat template cannot take the history, and will do so again.
+fn is_failure_on_the_content(lower: &str, status: Option<u16>) -> bool {
+    let content = pattern!(r"jinja | template | roles? \s must | failed.to.parse .{0,20} (tool|message|input)");
+    status == Some(500) && content.is_match(lower) && !passes_on_a_refusal(lower)
+}
+
+/// A gateway may pass on a refusal under a status of its own, or under none.
+fn passes_on_a_refusal(lower: &str) -> bool {
+    let refusal = pattern!(
+        r"invalid.?(request|argument|param) | bad.?request | validation | \b400\b | not.support | invalid_encrypted"
+    );
+    refusal.is_match(lower)
 }
 
 fn is_quota_or_outage(lower: &str, status: Option<u16>) -> bool {
@@ -150,23 +189,23 @@ fn is_quota_or_outage(lower: &str, status: Option<u16>) -> bool {
           | time.?out | timed.out | connect | socket | fetch.failed | terminated | aborted | econn | enotfound | eai_again
           | epipe | getaddrinfo | stream | other.side.closed | empty.response | try.again | retry"
     );
-    // A gateway may pass on a refusal under a status of its own, or under none.
-    let passes_on_a_refusal = pattern!(
-        r"invalid.?(request|argument|param) | bad.?request | validation | \b400\b | not.support | invalid_encrypted"
-    );
+    // A tool may well be called `get_billing`.
+    let without_names = pattern!(r#"(function|tool|property|name) \s [\\'"`]+ [\w.-]+"#).replace_all(lower, " ");
     match status {
-        _ if quota.is_match(lower) => true,
         Some(402 | 408 | 429 | 499) => true,
+        Some(400 | 422) if is_about_state(lower) => false,
+        _ if quota.is_match(&without_names) => true,
         Some(400..500) => false,
-        Some(_) => !passes_on_a_refusal.is_match(lower),
-        None => outage.is_match(lower) && !passes_on_a_refusal.is_match(lower) && !is_about_state(lower),
+        Some(_) => !passes_on_a_refusal(lower),
+        None => outage.is_match(lower) && !passes_on_a_refusal(lower) && !is_about_state(lower),
     }
 }
 
 fn is_about_the_set_up(lower: &str, status: Option<u16>) -> bool {
     let set_up = pattern!(
         r"api.?key | authenticat | unauthori[sz]ed | credential | oauth | jwt | log.?in | (access|security|bearer).token
-          | token.{0,12}(expired|invalid) | request.signature | signature.expired
+          | token.{0,12}(expired|invalid) | request.signature | signature.expired | authorization | sigv4
+          | signaturedoesnotmatch | signatureexception | certificate | \b (ssl|tls) | x509 | leaf.signature
           | model.{0,60}(not.found|does.not.exist|not.available|deprecated|retired) | (unknown|invalid).model
           | not_found_error"
     );
@@ -187,26 +226,40 @@ fn is_about_state(lower: &str) -> bool {
     let names_state = pattern!(
         r#"(thinking|reasoning|thought) [\s_`'"\\.]{0,4}
              (block|item|content|detail|state|part|context|trace|data|payload|signature|opaque|id\b)
-           | redacted_?thinking | (encrypted|opaque) [\s_]? (content|reasoning|thinking|state|payload|item|blob|data)
+           | redacted_?thinking | (encrypted|opaque) [\s_]? (content|reasoning|thinking|state|item)
            | \b item s? \b .{0,40} \b ids? \b | item_?id | \b (input|output|conversation).item
            | \b (rs|fc|ctc)_[a-z0-9] | \b item .{0,20} \b msg_ | input \[ \d+ \] \. id \b"#
     );
     let reasoning = pattern!(r"\b (thinking|reasoning|thoughts?|items?) \b");
     let is_stale = pattern!(
         r"signature | stale | expired | decrypt | no.longer | not.persisted | belong | issued
-          | (different|another|other|previous) . (model|account|organi[sz]ation|connection|resource|deployment|caller
-                                                   |endpoint|workspace|project|region|session|user|provider|api.key)"
+          | (different|another|other|previous) (\s\w+){0,2} .
+              (model|account|organi[sz]ation|connection|resource|deployment|caller|endpoint|workspace|project|region
+               |session|user|provider|api.key)"
     );
-    // These are about a setting of the request, or about the first half of a call's id.
-    let is_a_setting =
-        pattern!(r"effort | budget_tokens | thinking\.type | \b include \b .{0,3} [,}] | call_id | tool_calls");
+    // These are about the first half of a call's id.
+    let is_about_a_call = pattern!(r"call_id | tool_calls").is_match(lower);
     let is_state = names_state.is_match(lower) || (reasoning.is_match(lower) && is_stale.is_match(lower));
-    is_state && !is_a_setting.is_match(lower)
+    is_state && !is_about_a_call && !is_about_a_setting(lower)
+}
+
+/// Keys and connections have signatures too, so these words count only in a refusal of the request's content.
+fn hints_at_state(lower: &str, status: Option<u16>) -> bool {
+    let names_a_place = pattern!(r"\b (messages?|contents?|parts?|blocks?) [\s.\[] \d").is_match(lower);
+    let is_a_refusal = matches!(status, Some(400 | 422)) || passes_on_a_refusal(lower) || names_a_place;
+    let hint = pattern!(r"signature | (encrypted|opaque) [\s_]? (payload|blob|data)");
+    is_a_refusal && hint.is_match(lower) && !is_about_a_setting(lower)
+}
+
+fn is_about_a_setting(lower: &str) -> bool {
+    let setting =
+        pattern!(r"effort | budget_tokens | thinking\.type | \b include \b .{0,3} [,}] | parameter .{0,4} include \b");
+    setting.is_match(lower)
 }
 
 fn about_calls(error: &str, lower: &str) -> Option<Complaint> {
     let is_about_a_definition = pattern!(r"\b tools [\[.] \d | tool_?spec | tool_?config | declaration | tool_choice");
-    let call = pattern!(r"tool | function | \b calls? \b | call_id");
+    let call = pattern!(r"tool | function | \b calls? \b | call_id | input \[ \d+ \] \. (name|arguments)");
     if !call.is_match(lower) || is_about_a_definition.is_match(lower) {
         let is_half_a_character = pattern!(r"surrogate").is_match(lower);
         return is_half_a_character.then_some(Complaint::Arguments);
@@ -220,7 +273,7 @@ fn about_calls(error: &str, lower: &str) -> Option<Complaint> {
     let arguments = pattern!(r"arguments | (use|call) \. (input|args) | surrogate");
     if pairing.is_match(lower) {
         Some(Complaint::Pairing)
-    } else if id.is_match(lower) || pattern!(r"duplicate.{0,3}(tool|function).(call|use)").is_match(lower) {
+    } else if id.is_match(lower) || pattern!(r"duplicate.{0,3}((tool|function).(call|use)|ids?\b)").is_match(lower) {
         Some(Complaint::CallId(Demands::stated_in(error, lower)))
     } else if name.is_match(lower) {
         Some(Complaint::ToolName(Demands { unique: false, ..Demands::stated_in(error, lower) }))
@@ -237,7 +290,7 @@ fn about_size(lower: &str, status: Option<u16>) -> Option<Complaint> {
         r"request_too_large | (request|entity|body|payload|total|combined) [a-z\s]{0,24} (too.large|too.big|size|exceed)"
     );
     let is_about_tokens = pattern!(r"\b tokens? \b | context.(window|length|size)").is_match(lower);
-    let bytes = bytes_in(lower);
+    let bytes = bytes_in(lower).or_else(|| size_with_no_unit(lower));
     if image.is_match(lower) && !is_about_tokens {
         let is_total = pattern!(r"total | combined | together | (request|payload).(body|size)").is_match(lower);
         if is_total && bytes.is_some() {
@@ -285,12 +338,20 @@ fn about_images(lower: &str, bytes: Option<usize>) -> ImageComplaint {
     let too_many = pattern!(r"too.(many|much) | \b count \b | number.of | \d \s images? | images .{0,30} (limit|max)");
     let has_a_bound = pattern!(r"max | limit | at.most | up.to | exceed | more.than | only | too.m | >");
     let names_a_most = pattern!(r"(max|limit).{0,30} images");
-    if pattern!(r"(only|most|than) \s (one|a.single) \s image").is_match(lower) {
-        ImageComplaint::Count(Some(1))
+    let most = if pattern!(r"(only|most|than) \s (one|a.single) \s image").is_match(lower) {
+        Some(1)
+    } else if pattern!(r"(most|max\w*|limit|up.to) (\s (of|is))? :? \s 0 \b").is_match(lower) {
+        Some(0)
     } else if (too_many.is_match(lower) && has_a_bound.is_match(lower)) || names_a_most.is_match(lower) {
-        ImageComplaint::Count(limit_in(lower, 1))
+        limit_in(lower, 1)
     } else {
-        ImageComplaint::Data
+        return ImageComplaint::Data;
+    };
+    match most {
+        Some(most) if pattern!(r"(per|each|one|single|in.a) \s (message|turn) \b").is_match(lower) => {
+            ImageComplaint::CountInMessage(most)
+        }
+        most => ImageComplaint::Count(most),
     }
 }
 
@@ -306,7 +367,8 @@ fn about_dimensions(lower: &str) -> ImageComplaint {
         let is_exclusive = bound[0].contains("than");
         return ImageComplaint::ShortestSide(bound[1].parse().unwrap_or(0) + usize::from(is_exclusive));
     }
-    match limit_in(lower, SIDES.start).filter(|side| SIDES.contains(side)) {
+    match limit_in(lower, SIDES.start) {
+        Some(area) if area >= SIDES.end => ImageComplaint::Area(area),
         Some(side) if pattern!(r"(many|multi(ple)?).image").is_match(lower) => ImageComplaint::LongestSideInCrowd(side),
         Some(side) => ImageComplaint::LongestSide(side),
         None => ImageComplaint::Data,
@@ -332,6 +394,14 @@ fn bytes_in(lower: &str) -> Option<usize> {
         exact.extend(rounded);
     }
     exact.into_iter().filter(|&bytes| bytes > 0).min()
+}
+
+/// The figure in words such as "maximum length 1048576". One so large, and not of pixels, counts bytes.
+fn size_with_no_unit(lower: &str) -> Option<usize> {
+    if !pattern!(r"size | length").is_match(lower) || pattern!(r"pixel | dimension | resolution").is_match(lower) {
+        return None;
+    }
+    pattern!(r"(?: max | limit ) [a-z\s:]{0,24} (\d{6,}) \b").captures(lower)?[1].parse().ok()
 }
 
 /// The limit that the error states, if it is at least `least`.

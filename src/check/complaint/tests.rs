@@ -28,6 +28,12 @@ fn a_key_a_quota_or_an_outage_is_not_the_history_whatever_it_mentions() {
         "401 Invalid token signature",
         "403 The request signature we calculated does not match",
         "403 Signature expired: 20260101T000000Z is now earlier than 20260101T000500Z",
+        "SignatureDoesNotMatch",
+        "IncompleteSignatureException: Authorization header requires 'Signature' parameter.",
+        "UNABLE_TO_VERIFY_LEAF_SIGNATURE",
+        "write EPROTO SSL routines: wrong signature type",
+        "400 Could not decrypt the stored API key: invalid encrypted data",
+        "500 Something went wrong",
         "400 API key not valid",
         "400 Your credit balance is too low",
         "429 Limit of 50 images reached for this hour",
@@ -61,7 +67,9 @@ fn stale_state_is_known_by_its_subject() {
         "400 Invalid 'input[41].id': string too long",
         "401 input item ID does not belong to this connection",
         "404 Item with id 'rs_1' not found. Items are not persisted",
-        "400 The requested item was created under a different resource",
+        "400 The requested item was created under a different Azure OpenAI resource",
+        "400 The encrypted content could not be verified. Rate limit tier changed",
+        "400 The encrypted payload is malformed",
         "502 Upstream request failed: [invalid_encrypted_content] it could not be decrypted",
         "input item does not belong to this connection",
     ];
@@ -76,6 +84,10 @@ fn what_no_cure_fits_is_unknown() {
         "400 `max_tokens` must be greater than `thinking.budget_tokens`",
         "400 Unsupported value: 'reasoning.effort' does not support 'none'",
         "400 Invalid 'tools[3].function.name': string does not match pattern '^[a-zA-Z0-9_-]+$'",
+        "400 Invalid value: 'reasoning.encrypted_content'. Unsupported value for parameter 'include'.",
+        "400 Invalid schema for function 'get_billing': required field missing",
+        "500 Jinja Exception: Conversation roles must alternate",
+        "bad signature",
         "400 status code (no body)",
         "403 Your input was flagged by moderation",
         "Something odd happened",
@@ -102,13 +114,27 @@ fn the_demands_on_an_id_or_a_name_are_read() {
         &["400 Tool call id was call_1 but must be a-z, A-Z, 0-9, with a length of 9."],
         CallId(demands(false, Some(9), Some("[a-zA-Z0-9]{9}"))),
     );
+    reads(&["The toolUse blocks at messages.3.content contain duplicate Ids: t1"], CallId(demands(true, None, None)));
+    reads(
+        &["400 Tool call IDs should be alphanumeric strings with length 9!"],
+        CallId(demands(false, Some(9), Some("[a-zA-Z0-9]{9}"))),
+    );
+    reads(&["400 tool_call id must be at least 9 characters long"], CallId(demands(false, None, Some(".{9,}"))));
+    reads(
+        &["400 Invalid tool_call_id 'abc': expected an ID that begins with 'toolu_'"],
+        CallId(demands(false, None, Some("toolu_[a-zA-Z0-9_-]*"))),
+    );
+    reads(
+        &["400 function name is invalid, must start with a letter and can contain letters, numbers and dashes"],
+        ToolName(demands(false, None, Some("[a-zA-Z][a-zA-Z0-9_-]*"))),
+    );
     reads(&["400 invalid tool_call_id"], CallId(demands(true, Some(40), plain)));
     reads(
         &["400 messages.2.toolUse.name failed: Member must have length less than or equal to 64"],
         ToolName(demands(false, Some(64), None)),
     );
     reads(
-        &[r"400 Invalid 'input[3].name' of a function call: expected '^[\w.]{1,32}$'"],
+        &[r"400 Invalid 'input[3].name': expected '^[\w.]{1,32}$'"],
         ToolName(demands(false, None, Some(r"[\w.]{1,32}"))),
     );
     reads(&["400 messages.1.content.0.tool_use.input: Input should be a valid dictionary"], Arguments);
@@ -133,10 +159,14 @@ fn the_limit_on_images_is_read_beside_other_numbers() {
         "404 No endpoints found that support image input",
         "400 unknown variant `image_url`, expected `text`",
         "500 image input is not supported",
+        "400 At most 0 image(s) may be provided in one prompt.",
     ];
     reads(&none, Image(Count(Some(0))));
     reads(&["400 image exceeds 5 MB maximum: 5316852 bytes > 5242880 bytes"], Image(Bytes(5_242_880)));
     reads(&["400 The image is 3.2MB, and the limit is 1.5 MB"], Image(Bytes(1_500_000)));
+    reads(&["400 'image_url.url': too long. Expected maximum length 1048576, got 2000150"], Image(Bytes(1 << 20)));
+    reads(&["400 A maximum of 2 images per message is allowed"], Image(CountInMessage(2)));
+    reads(&["400 images can contain at most 33177600 pixels, but one contained 36000000"], Image(Area(33_177_600)));
     let side = [
         "400 At least one of the image dimensions exceed max allowed size: 4096 pixels",
         "400 image of 9000x400 is over the maximum of 4,096px",
@@ -153,7 +183,11 @@ fn the_limit_on_images_is_read_beside_other_numbers() {
 #[test]
 fn bytes_are_told_from_tokens() {
     reads(&["413 failed to parse request", "400 Request exceeds the maximum size"], RequestBytes(None));
-    let stated = ["400 Request payload size exceeds the limit: 20971520 bytes.", "400 Total image size exceeds 20 MiB"];
+    let stated = [
+        "400 Request payload size exceeds the limit: 20971520 bytes.",
+        "400 Total image size exceeds 20 MiB",
+        "400 total message size 30000000 exceeds limit 20971520",
+    ];
     reads(&stated, RequestBytes(Some(20 << 20)));
     let tokens = [
         "400 prompt is too long: 251234 tokens > 200000 maximum",
