@@ -89,7 +89,7 @@ pub(super) fn nothing_to_save(pass: &mut Pass) {
 }
 
 /// The most characters of a lost prompt that a finding quotes.
-const LONGEST_QUOTE: usize = 2000;
+const LONGEST_QUOTE: usize = 20_000;
 
 /// Takes out line breaks that were put into entries.
 pub(super) fn rejoin(pass: &mut Pass) {
@@ -336,7 +336,7 @@ impl Stretch<'_> {
             }
             _ if whole == group.len() && whole > 1 => {
                 let message = format!("{} are on one line", count(whole, "entry"));
-                (&GLUED_LINE, group[1].span.start, message, "give each its own line".into())
+                (&GLUED_LINE, group[1].span.start, message, "give each entry its own line".into())
             }
             _ => {
                 let place = group.get(1).map_or(span.end, |second| second.span.start);

@@ -2,7 +2,7 @@
 
 use foldhash::HashSet;
 
-use crate::read::row::{Kind, RowId};
+use crate::read::row::{Flags, Kind, RowId};
 use crate::session::Session;
 
 /// How many of the tips above an entry are considered.
@@ -106,10 +106,14 @@ impl<'s> Guesser<'s> {
         rivals.sort_by_key(|&tip| std::cmp::Reverse(session.lines.time_of(tip)));
         // An entry that has a child is still the parent where the user went back to it, as to edit a prompt.
         let has_child = self.tips.binary_search(&before).is_err();
-        let is_in_turn = matches!(session.kind(before), Kind::User | Kind::ToolResult)
-            || !session.table().calls_of(session.row(before)).is_empty();
-        let is_spoken_for =
-            has_child && (is_in_turn || rivals.first().is_some_and(|&rival| self.take_turns(before, rival)));
+        let is_in_turn = |tip: RowId| {
+            let waits = !session.table().calls_of(session.row(tip)).is_empty() && !session.has(tip, Flags::FAILED);
+            waits || matches!(session.kind(tip), Kind::User | Kind::ToolResult)
+        };
+        // Of two chains that take turns, the one that has a child or is at rest gives way to the other.
+        let gives_way =
+            |rival: RowId| (has_child || (is_in_turn(rival) && !is_in_turn(before))) && self.take_turns(before, rival);
+        let is_spoken_for = (has_child && is_in_turn(before)) || rivals.first().copied().is_some_and(gives_way);
         if is_possible(before) || rivals.is_empty() {
             rivals.insert(usize::from(is_spoken_for).min(rivals.len()), before);
         }

@@ -15,6 +15,7 @@ use crate::time;
 const END_LOST: &str = "[pisess: the rest of this entry was lost to damage in the session file.]";
 const START_LOST: &str = "[pisess: the start of this entry was lost to damage in the session file.]";
 const PART_LOST: &str = "[pisess: part of this entry was lost here to damage in the session file.]";
+const CALL_LOST: &str = "[pisess: what follows is left of the arguments of a tool call.]";
 
 /// Whether every field that Pi writes is there and whole, so that only closing brackets are missing.
 pub(super) fn lacks_only_brackets(head: &Head) -> bool {
@@ -137,7 +138,7 @@ fn is_usable(block: &Value) -> bool {
 pub(super) fn from_head(head: &Head) -> Option<Value> {
     let mut entry = trusted_part(head, END_LOST);
     if matches!(text(&entry["type"]), "compaction" | "branch_summary") {
-        return summary_from(entry, head);
+        return summary_from(entry);
     }
     if !matches!(text(&entry["type"]), "message" | "custom_message") {
         return None;
@@ -160,15 +161,15 @@ pub(super) fn from_head(head: &Head) -> Option<Value> {
     (is_readable && has_role).then(|| marked(entry, END_LOST))
 }
 
-fn summary_from(mut entry: Value, head: &Head) -> Option<Value> {
+fn summary_from(mut entry: Value) -> Option<Value> {
     let summary = entry["summary"].as_str().filter(|summary| summary.trim() != END_LOST)?.to_owned();
     let has_boundary = entry.get("firstKeptEntryId").or(entry.get("firstKeptEntryIndex")).is_some();
     if entry["type"] == "branch_summary" {
         return Some(entry);
     }
     if has_boundary {
-        // Pi only displays this number, so its first digits do no harm.
-        entry["tokensBefore"] = head.value.get("tokensBefore").cloned().unwrap_or(0.into());
+        // Pi exits without this number, which it only displays.
+        entry["tokensBefore"] = entry.get("tokensBefore").cloned().unwrap_or(0.into());
         return Some(entry);
     }
     // Half of a summary must not take the place of the history, which is all still there.
@@ -207,8 +208,35 @@ fn readable_blocks(message: &Value) -> Vec<Value> {
     if let Value::String(prompt) = &message["content"] {
         return vec![text_block(prompt.as_str())];
     }
-    let blocks = blocks_in(message).into_iter().flatten();
-    blocks.map(|block| readable_block(block, message)).filter(is_usable).collect()
+    let mut blocks = Vec::new();
+    for block in blocks_in(message).into_iter().flatten() {
+        let readable = readable_block(block, message);
+        if is_usable(&readable) {
+            blocks.push(readable);
+        } else {
+            blocks.extend(remains_of_a_call(block));
+        }
+    }
+    blocks
+}
+
+/// A call that has lost its id or its name is no call. The strings in its arguments stay, as text.
+fn remains_of_a_call(block: &Value) -> Vec<Value> {
+    let arguments = block.get("arguments").unwrap_or(&block[LOST_KEY]);
+    let mut pending = Vec::from_iter(arguments.is_object().then_some(arguments));
+    let mut blocks = Vec::new();
+    while let Some(value) = pending.pop() {
+        match value {
+            Value::String(text) if !text.trim().is_empty() => blocks.push(text_block(text.as_str())),
+            Value::Array(items) => pending.extend(items.iter().rev()),
+            Value::Object(fields) => pending.extend(fields.values().rev()),
+            _ => {}
+        }
+    }
+    if !blocks.is_empty() {
+        blocks.insert(0, text_block(CALL_LOST));
+    }
+    blocks
 }
 
 /// A block of a tail's message, with the type that its fields show if it has lost its start.
@@ -279,10 +307,18 @@ pub(super) fn contradict(head: &Head, tail: &Value) -> bool {
     let own = &head.value["message"];
     let Some(message) = message_in(tail) else { return repeats(&head.value, tail) };
     let has_other_role = role_of(message).zip(own["role"].as_str()).is_some_and(|(role, own)| role != own);
-    // A message is made before its entry is written, and the next one after that.
-    let written = time::of(&head.value["timestamp"]).filter(|_| own.is_object());
-    let is_later = written.is_some() && time::of(&message["timestamp"]) > written;
+    let is_later = own.is_object() && is_older_than(&head.value, message);
     repeats(&head.value, tail) || repeats(own, message) || has_other_role || is_later
+}
+
+/// A message is made before its entry is written, and the next one after that.
+fn is_older_than(entry: &Value, message: &Value) -> bool {
+    let written = time::of(&entry["timestamp"]);
+    written.is_some() && time::of(&message["timestamp"]) > written
+}
+
+pub(super) fn is_older_than_its_message(entry: &Value) -> bool {
+    is_older_than(entry, &entry["message"])
 }
 
 /// One entry from a line whose two ends are known to belong together.

@@ -11,7 +11,7 @@ use serde_json::Value;
 use super::restore;
 use crate::json::{self, text};
 use crate::read::row::{Kind, RowId, Target};
-use crate::read::salvage::{Found, Head, Mend, Piece};
+use crate::read::salvage::{self, Found, Head, Mend, Piece};
 use crate::session::Session;
 use crate::session::shape::{fill, zero_usage};
 
@@ -27,12 +27,15 @@ struct Next {
     parent: Option<String>,
     /// Whether it is a reply or a result, which goes on with a turn.
     is_in_turn: bool,
+    /// Whether its times are as Pi writes them, so that those of its neighbours can be trusted.
+    is_in_order: bool,
 }
 
 impl Next {
     fn of(entry: &Value) -> Next {
         let is_in_turn = matches!(text(&entry["message"]["role"]), "assistant" | "toolResult");
-        Next { exists: true, parent: entry["parentId"].as_str().map(str::to_owned), is_in_turn }
+        let is_in_order = entry["message"]["timestamp"].is_number() && !restore::is_older_than_its_message(entry);
+        Next { exists: true, parent: entry["parentId"].as_str().map(str::to_owned), is_in_turn, is_in_order }
     }
 }
 
@@ -76,10 +79,13 @@ impl<'s> Reviver<'s> {
 
     /// Turns into entries those pieces of one stretch that should be. `after` is the row that follows the stretch.
     pub fn revive(&mut self, text: &[u8], mut pieces: Vec<Piece>, first: RowId, after: Option<RowId>) -> Vec<Piece> {
-        let has_remains = pieces.iter().any(|piece| matches!(piece.found, Found::Start { .. } | Found::End(_)));
+        let is_settled = |piece: &Piece| matches!(piece.found, Found::Entry(_, mend) if mend != Mend::Joined);
         let mut next = Next::default();
-        if let Some(row) = after.filter(|_| has_remains) {
+        if let Some(row) = after.filter(|_| !pieces.iter().all(is_settled)) {
             next = Next::of(&self.session.lines.value(row));
+        }
+        if let Some(ends) = self.false_join(text, &pieces, &next) {
+            pieces = ends;
         }
         let mut done: Vec<Piece> = Vec::with_capacity(pieces.len());
         while let Some(mut piece) = pieces.pop() {
@@ -92,6 +98,10 @@ impl<'s> Reviver<'s> {
                     None => restore::from_tail(tail).map(|entry| (entry, Mend::Partial)),
                 },
                 Found::Start { own, .. } => self.start(&text[own.clone()], &done, &next),
+                Found::Junk if self.lacks_its_parent(&next) && !text[piece.span.clone()].contains(&b'\n') => {
+                    let tail = salvage::tail_of(&text[piece.span.clone()]);
+                    tail.as_ref().and_then(restore::from_tail).map(|entry| (entry, Mend::Partial))
+                }
                 _ => None,
             };
             match (revived, &piece.found) {
@@ -109,6 +119,23 @@ impl<'s> Reviver<'s> {
         }
         done.reverse();
         done
+    }
+
+    fn lacks_its_parent(&self, next: &Next) -> bool {
+        next.parent.as_deref().is_some_and(|parent| self.is_missing(parent))
+    }
+
+    /// A line that was cut and one that lost its start can pass for one entry with a line break in its text.
+    /// Returns them as two if the entry that follows shows that they are.
+    fn false_join(&self, text: &[u8], pieces: &[Piece], next: &Next) -> Option<Vec<Piece>> {
+        let [Piece { span, found: Found::Entry(line, Mend::Joined) }] = pieces else { return None };
+        let text = &text[..span.end];
+        let breaks: Vec<usize> = memchr::memchr_iter(b'\n', text).take(2).collect();
+        let [at] = breaks[..] else { return None };
+        let entry = json::parse(line)?;
+        let hides_an_entry = self.lacks_its_parent(next) && entry["id"].as_str() != next.parent.as_deref();
+        let has_another_time = restore::is_older_than_its_message(&entry) && next.is_in_order;
+        if hides_an_entry || has_another_time { salvage::as_two_ends(text, at) } else { None }
     }
 
     fn note(&mut self, entry: &Value) -> Next {
@@ -132,7 +159,7 @@ impl<'s> Reviver<'s> {
         let head = Head::of(&text[own.clone()])?;
         let id = head.value["id"].as_str().filter(|_| head.value.get("parentId").is_some());
         let is_parent = id.is_some() && id == next.parent.as_deref();
-        let hides_an_entry = id.is_some() && !is_parent && next.parent.as_deref().is_some_and(|id| self.is_missing(id));
+        let hides_an_entry = id.is_some() && !is_parent && self.lacks_its_parent(next);
         let is_short = gap.span.len() < SHORTEST_GAP_BETWEEN_ENTRIES && !hides_an_entry;
         if !(is_parent || is_short) || restore::contradict(&head, tail) {
             return None;

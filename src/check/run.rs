@@ -297,8 +297,8 @@ impl<'s> Run<'s> {
         if self.memory.log.has(&header::ENCODING) {
             return Ok(false);
         }
-        self.pass(header::encoding, false)?;
         self.pass(tail::cut_archive, false)?;
+        self.pass(header::encoding, false)?;
         if self.session.dialect.translate.is_none() {
             self.pass(bytes::rejoin, false)?;
         }

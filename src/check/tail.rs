@@ -34,7 +34,7 @@ pub(super) static CUT_ARCHIVE: Rule = Rule {
 };
 
 pub(super) fn cut_archive(pass: &mut Pass) {
-    if pass.session.lines.source.is_cut_archive {
+    if pass.session.lines.end_at_a_cut {
         let last_line = pass.session.table().rows.last().map_or(1, |row| row.line);
         pass.report_line(&CUT_ARCHIVE, last_line, "the archive is cut short here").fix("keep what can be unpacked");
     }
@@ -42,7 +42,7 @@ pub(super) fn cut_archive(pass: &mut Pass) {
 
 pub(super) fn back_to_save_point(pass: &mut Pass) {
     let session = pass.session;
-    let is_torn = pass.memory.log.has(&TORN_TAIL) || session.lines.source.is_cut_archive;
+    let is_torn = pass.memory.log.has(&TORN_TAIL) || pass.memory.log.has(&CUT_ARCHIVE);
     if !is_torn || session.dialect.reach < Reach::Structure {
         return;
     }

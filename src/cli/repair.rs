@@ -154,8 +154,12 @@ fn report(app: &mut App, path: &Path, Done { repair, has_changes, saved }: &Done
         for tip in health::candidates(finding, render::width() - 14).lines().skip(1) {
             writeln!(out, "{:14}{tip}", "")?;
         }
-        let lead = if finding.candidates.is_empty() { "To try" } else { "To choose" };
-        for command in health::commands(result, finding) {
+        for (place, command) in health::commands(result, finding).iter().enumerate() {
+            let lead = match finding.remedies.get(place) {
+                _ if finding.candidates.is_empty() => "To try",
+                Some(check::Remedy::Leaf(_)) => "To resume there instead",
+                _ => "To choose",
+            };
             writeln!(out, "{:14}{lead}: {command}", "")?;
         }
     }

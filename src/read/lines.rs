@@ -16,6 +16,8 @@ pub(crate) struct Lines {
     pub table: Table,
     /// Lines that are not in the source. Their offsets go on from its end.
     added: Vec<u8>,
+    /// Whether they break off where an archive was cut. Lines that have been edited are no longer the archive's.
+    pub end_at_a_cut: bool,
 }
 
 /// One line of a file that is being put together.
@@ -27,7 +29,7 @@ pub(crate) enum Line {
 
 impl Lines {
     pub fn new(source: Arc<Source>, table: Table) -> Self {
-        Self { source, table, added: Vec::new() }
+        Self { end_at_a_cut: source.is_cut_archive, source, table, added: Vec::new() }
     }
 
     /// With the line feed.
@@ -73,8 +75,12 @@ impl Lines {
 
     /// The same source, arranged as `lines`. Only the new ones are parsed.
     pub fn rearranged(&self, lines: impl Iterator<Item = Line>, new_flags: Flags) -> Lines {
-        let mut out =
-            Lines { source: self.source.clone(), table: self.table.without_rows(), added: self.added.clone() };
+        let mut out = Lines {
+            source: self.source.clone(),
+            table: self.table.without_rows(),
+            added: self.added.clone(),
+            end_at_a_cut: self.end_at_a_cut,
+        };
         let (mut scanner, mut piece) = (Scanner::default(), Scanned::default());
         out.table.rows.reserve(self.table.rows.len() + 8);
         for line in lines {

@@ -269,6 +269,7 @@ impl<'s> Patch<'s> {
         let last_line = old.table.rows.iter().map(|row| row.line).max().unwrap_or_default();
         lines.extend(self.appended.into_iter().zip(last_line + 1..).map(|(text, line)| new(text, line)));
         let mut lines = old.rearranged(lines.into_iter(), Flags::empty());
+        lines.end_at_a_cut = false;
         // Looking for a clue can take a pass over the file, so only those that decided the dialect are looked for.
         let foreign = Clues::HARNESS | Clues::OMP | Clues::OPENCLAW | Clues::LEAN_REPLY;
         lines.forget_lost_clues(if self.session.dialect.is_pi() { Clues::FULL_REPLY } else { foreign });

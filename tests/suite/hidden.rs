@@ -93,6 +93,11 @@ fn a_lost_parent_is_guessed_from_call_ids_times_and_tips() {
     let batch = Log::new().user("[1]").reply(&[call("a"), call("b")]).at("e1").says("[other]");
     assert_eq!(marks(&repaired(without(batch.at("e2").result("a", "[lost]").result("b", "[2]"), 4))), "1 2");
 
+    // The other window has come to rest, and this one waits for the result that is lost.
+    let working = windows("xy").at("e4").user("[x2]").reply(&[call("a")]).at("e6").user("[y3]").says("a");
+    let working = working.at("e8").result("a", "lost").says("[done]");
+    assert_eq!(marks(&repaired(without(working, 11))), "start x0 x2 done");
+
     let mut from_the_future = windows("xyx");
     from_the_future.lines[6]["timestamp"] = "2027-01-01T00:00:00.000Z".into();
     assert_eq!(marks(&repaired(without(from_the_future, 7))), "start x0");

@@ -113,6 +113,9 @@ fn zeroed_pages_never_join_two_entries_or_shorten_one_unmarked() {
         let random = &mut Rng::with_seed(seed);
         let log = wordy(random, seed % 4 != 0);
         let mut bytes = log.text().into_bytes();
+        if seed % 3 == 0 {
+            bytes = wrap(&bytes, random.usize(40..200), b"\n");
+        }
         for _ in 0..random.usize(1..4) {
             let (start, length) = (random.usize(200..bytes.len()), [2, 40, 512, 4096][random.usize(..4)]);
             let end = bytes.len().min(start + length);
@@ -163,6 +166,15 @@ fn wrapping_is_undone_exactly() {
             assert_eq!(report.count(check::Severity::Error), 1, "seed {seed}");
             assert!(repaired_with(&wrapped, &Options::default()) == expected.as_bytes(), "seed {seed}, width {width}");
         }
+    }
+}
+
+#[test]
+fn a_file_that_was_wrapped_twice_comes_back_exactly() {
+    for seed in seeds(40) {
+        let text = wordy(&mut Rng::with_seed(seed), true).user(&"long".repeat(1000)).text();
+        let wrapped = wrap(&wrap(text.as_bytes(), 200, b"\n"), 76, b"\n");
+        assert!(repaired_with(&wrapped, &Options::default()) == text.as_bytes(), "seed {seed}");
     }
 }
 

@@ -249,6 +249,33 @@ fn the_two_sides_of_a_gap_stay_in_one_entry_only_if_they_are_shown_to_belong_the
 }
 
 #[test]
+fn a_cut_line_and_one_that_lost_its_start_are_not_taken_for_one_entry() {
+    let log =
+        Log::new().user("q").reply(&[call("a"), call("b")]).result("a", "FAILED here").result("b", "so all passed");
+    for log in [log.clone().says("done"), log.says("done").version_1()] {
+        let file = log.text();
+        let spliced =
+            format!("{}\n{}", &file[..file.find(" here").unwrap()], &file[file.find("all passed").unwrap()..]);
+        let after = texts(&repaired(spliced));
+        assert!(after[1].starts_with("FAILED\n[pisess: the rest") && after.contains(&"all passed".into()), "{after:?}");
+    }
+}
+
+#[test]
+fn what_is_left_of_an_entry_with_no_start_or_of_a_call_stays_as_text() {
+    let command = json!({ "type": "toolCall", "id": "a", "name": "bash", "arguments": { "command": "make test" } });
+    let file = Log::new().user("please check").reply(&[command]).result("a", "ok").says("done").text();
+    let line_two = file.find('\n').unwrap() + 1;
+    let headless = format!("{}{}", &file[..line_two], &file[file.find("check").unwrap()..]);
+    assert_eq!(
+        texts(&repaired(headless))[..2],
+        ["[pisess: the start of this entry was lost to damage in the session file.]", "check"]
+    );
+    let after = texts(&repaired(zeroed(&file, "toolCall", "bash")));
+    assert_eq!(after[2..4], ["[pisess: what follows is left of the arguments of a tool call.]", "make test"]);
+}
+
+#[test]
 fn a_torn_entry_comes_back_only_if_the_conversation_went_on_from_it() {
     let torn = |log: Log| log.text().replacen(" work\"}],\"timestamp\":1767225603000}}", "", 1);
     let start = || Log::new().user("[1]").says("[2]").user("[3] an hour's work");

@@ -160,6 +160,10 @@ fn a_cut_archive_gives_what_it_still_holds() {
         sandbox.run("validate s.jsonl.gz").ends(1, "cut_archive");
         sandbox.run("repair s.jsonl.gz").ends(2, "-o FILE");
         sandbox.run("repair s.jsonl.gz -o saved.jsonl").ends(0, "Wrote saved.jsonl");
+        for command in ["convert", "fork"] {
+            let ran = sandbox.run(&format!("{command} s.jsonl.gz -o {command}.jsonl")).ends(0, "cut short");
+            assert_eq!((ran.out.matches("cut short").count(), ran.err.as_str()), (1, ""));
+        }
         let saved = sandbox.read("saved.jsonl");
         assert!(saved.len() > text.len() / 2 && text.as_bytes().starts_with(&saved), "{} bytes", saved.len());
     }

@@ -192,7 +192,7 @@ fn is_quota_or_outage(lower: &str, status: Option<u16>) -> bool {
     // A tool may well be called `get_billing`.
     let without_names = pattern!(r#"(function|tool|property|name) \s [\\'"`]+ [\w.-]+"#).replace_all(lower, " ");
     match status {
-        Some(402 | 408 | 429 | 499) => true,
+        Some(402 | 408 | 429 | 499 | 504 | 529) => true,
         Some(400 | 422) if is_about_state(lower) => false,
         _ if quota.is_match(&without_names) => true,
         Some(400..500) => false,

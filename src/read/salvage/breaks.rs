@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{entry_in, is_text_key};
+use super::{entry_in, has_gap, is_text_key};
 use crate::json;
 use crate::read::lines::Lines;
 use crate::read::row::{Kind, RowId};
@@ -19,17 +19,17 @@ pub(crate) struct Rejoined {
 /// An entry whose breaks may all belong to its text is left to [`super::salvage`], which escapes them.
 pub(crate) fn rejoin(lines: &Lines) -> (Vec<Rejoined>, Option<usize>) {
     let file = File(lines);
-    let width = file.wrapping_width();
+    let wrapping = file.wrapping();
     let mut rejoined = Vec::new();
     let mut at = 0;
     while at < file.len() {
-        let can_start = if width.is_some() { file.is_damaged(at) } else { file.starts_an_entry(at) };
+        let can_start = if wrapping.is_some() { file.is_damaged(at) } else { file.starts_an_entry(at) };
         if !can_start {
             at += 1;
             continue;
         }
-        let (end, line) = match width {
-            Some(width) => file.unwrap(at, width),
+        let (end, line) = match wrapping {
+            Some(wrapping) => file.unwrap(at, wrapping),
             None => file.remove_stray_breaks(at),
         };
         if let Some(line) = line.filter(|_| end > at + 1) {
@@ -37,7 +37,24 @@ pub(crate) fn rejoin(lines: &Lines) -> (Vec<Rejoined>, Option<usize>) {
         }
         at = end;
     }
-    (rejoined, width)
+    (rejoined, wrapping.map(|wrapping| wrapping.width))
+}
+
+/// Lengths are in bytes or in characters.
+#[derive(Clone, Copy)]
+struct Wrapping {
+    width: usize,
+    /// If the file was wrapped before at a greater width: the length of the last piece of each of those lines.
+    remainder: Option<usize>,
+}
+
+impl Wrapping {
+    /// Whether a piece is as long as one that the wrapper broke off.
+    fn could_have_cut(&self, piece: &[u8]) -> bool {
+        let is_remainder = self.remainder.is_some_and(|length| piece.len() == length || characters(piece) == length);
+        // A wrapper that counts bytes may still keep a character whole.
+        piece.len() + 3 >= self.width || piece.ends_with(b" ") || is_remainder
+    }
 }
 
 struct File<'a>(&'a Lines);
@@ -73,27 +90,59 @@ impl File<'_> {
         self.is_damaged(row) || is_blank || (self.is_damaged(row + 1) && is_nested())
     }
 
-    /// The width at which the file was wrapped, in bytes or in characters, if the lengths of its pieces show one.
-    fn wrapping_width(&self) -> Option<usize> {
-        let broken: Vec<usize> =
-            (0..self.len()).filter(|&row| self.is_damaged(row) && self.can_continue(row + 1)).collect();
+    /// Whether the next row starts an object where this one ends one. Inside an entry a comma would lie between.
+    fn ends_a_line(&self, row: usize) -> bool {
+        self.piece(row).ends_with(b"}") && self.piece(row + 1).starts_with(b"{\"type")
+    }
+
+    /// NULs cover line breaks too, so a row that has any says nothing about the width.
+    fn shows_its_length(&self, row: usize) -> bool {
+        memchr::memchr(0, self.piece(row)).is_none()
+    }
+
+    /// How the file was wrapped, if the lengths of its pieces show that it was.
+    fn wrapping(&self) -> Option<Wrapping> {
+        let is_broken = |&row: &usize| self.is_damaged(row) && self.can_continue(row + 1) && self.shows_its_length(row);
+        let broken: Vec<usize> = (0..self.len()).filter(is_broken).collect();
         for measure in [characters, <[u8]>::len] {
-            let width = broken.iter().map(|&row| measure(self.piece(row))).max()?;
-            if self.is_wrapped(&broken, width, measure) {
-                return Some(width);
-            }
+            let mut widths = vec![broken.iter().map(|&row| measure(self.piece(row))).max()?];
             // Where words are kept whole, a line that just fitted can be longer than any piece.
             if broken.iter().any(|&row| self.starts_an_entry(row) && self.piece(row).ends_with(b" ")) {
-                let longest = (0..self.len()).map(|row| measure(self.piece(row))).max()?;
-                if self.is_wrapped(&broken, longest, measure) {
-                    return Some(longest);
+                widths.push(self.longest_row(measure));
+            }
+            for width in widths {
+                let wrapping = Wrapping { width, remainder: None };
+                if self.is_wrapped(&broken, wrapping, measure) {
+                    return Some(Wrapping { remainder: self.remainder(&broken, wrapping), ..wrapping });
                 }
             }
         }
         None
     }
 
-    fn is_wrapped(&self, broken: &[usize], width: usize, measure: fn(&[u8]) -> usize) -> bool {
+    fn longest_row(&self, measure: fn(&[u8]) -> usize) -> usize {
+        let rows = (0..self.len()).filter(|&row| !self.is_damaged(row) || self.shows_its_length(row));
+        rows.map(|row| measure(self.piece(row))).max().unwrap_or(0)
+    }
+
+    /// The length that most short pieces in the middle of an entry have, if there are too many for chance.
+    fn remainder(&self, broken: &[usize], wrapping: Wrapping) -> Option<usize> {
+        let is_short = |row: usize| !wrapping.could_have_cut(self.piece(row)) && !self.piece(row).ends_with(b"}");
+        let short: Vec<usize> = broken.iter().copied().filter(|&row| is_short(row)).collect();
+        let mut commonest = (0, 0);
+        for measure in [characters, <[u8]>::len] {
+            let mut lengths: Vec<usize> = short.iter().map(|&row| measure(self.piece(row))).collect();
+            lengths.sort_unstable();
+            for same in lengths.chunk_by(|a, b| a == b) {
+                commonest = commonest.max((same.len(), same[0]));
+            }
+        }
+        let (how_many, length) = commonest;
+        (how_many >= 4 && how_many * 4 > short.len() * 3).then_some(length)
+    }
+
+    fn is_wrapped(&self, broken: &[usize], wrapping: Wrapping, measure: fn(&[u8]) -> usize) -> bool {
+        let width = wrapping.width;
         let is_exact = |row: usize| measure(self.piece(row)) == width;
         // A wrapper that keeps words whole breaks after a space, when the next word would not fit.
         let is_full = |row: usize| {
@@ -105,29 +154,31 @@ impl File<'_> {
             broken.iter().copied().filter(|&row| self.starts_an_entry(row) && is_full(row)).collect();
         let Some(&first) = starts.first() else { return false };
         // Lines of text can be equally long too, but not as long as the one that has the entry's fields in front.
-        let is_wrapped_twice = |&row: &usize| {
+        let has_two_breaks = |&row: &usize| {
             is_exact(row)
                 && is_exact(row + 1)
                 && self.can_continue(row + 2)
                 && !self.piece(row + 1).starts_with(b"{\"type")
         };
-        if starts.iter().any(is_wrapped_twice) {
+        if starts.iter().any(has_two_breaks) {
             return true;
         }
         // With less to go by, no line of the file may be longer.
-        if (0..self.len()).any(|row| self.piece(row).len() > width && measure(self.piece(row)) > width) {
+        let is_longer = |row: usize| self.piece(row).len() > width && measure(self.piece(row)) > width;
+        if (0..self.len()).any(|row| is_longer(row) && self.shows_its_length(row)) {
             return false;
         }
         let is_repeated = broken.iter().filter(|&&row| is_full(row)).nth(1).is_some();
         let is_usual = width.is_multiple_of(10) || width.is_power_of_two() || width == 998;
         let escapes_its_own_breaks = memchr::memmem::find(self.piece(first), br"\n").is_some();
         // A torn line that is the longest in the file looks the same, but does not become whole.
-        let becomes_whole = |&row: &usize| self.unwrap(row, width).1.is_some_and(|line| json::parse(&line).is_some());
+        let becomes_whole =
+            |&row: &usize| self.unwrap(row, wrapping).1.is_some_and(|line| json::parse(&line).is_some());
         (is_repeated || is_usual || escapes_its_own_breaks) && starts.iter().take(10).any(becomes_whole)
     }
 
     /// Joins the pieces from `start` on for as long as they fill the width. Returns the row after the last.
-    fn unwrap(&self, start: usize, width: usize) -> (usize, Option<Vec<u8>>) {
+    fn unwrap(&self, start: usize, wrapping: Wrapping) -> (usize, Option<Vec<u8>>) {
         let mut scan = Scan::default();
         let mut row = start;
         let mut is_spoilt = false;
@@ -135,12 +186,10 @@ impl File<'_> {
             let piece = self.piece(row);
             scan.take(piece);
             row += 1;
-            // A wrapper that counts bytes may still keep a character whole.
-            let is_full = piece.len() + 3 >= width || piece.ends_with(b" ");
             // After a tear the brackets no longer count, and only seem to close. Nothing that follows makes it JSON.
             let seems_whole = !is_spoilt && scan.is_complete() && piece.ends_with(b"}");
             let is_whole = seems_whole && json::is_valid(&json::decode(&scan.line));
-            if is_whole || !is_full || !self.can_continue(row) {
+            if is_whole || !wrapping.could_have_cut(piece) || !self.can_continue(row) || self.ends_a_line(row - 1) {
                 return (row, Some(scan.line));
             }
             is_spoilt |= seems_whole;
@@ -167,7 +216,7 @@ impl File<'_> {
                 has_stray_break = true;
             }
         }
-        let entry = if has_stray_break { entry_in(&scan.line, false) } else { None };
+        let entry = if has_stray_break && !has_gap(&scan.line) { entry_in(&scan.line, false) } else { None };
         (row, entry.map(|(line, _)| line))
     }
 }

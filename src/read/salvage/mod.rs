@@ -10,7 +10,7 @@ use std::ops::Range;
 use serde_json::Value;
 
 pub(crate) use breaks::rejoin;
-pub(crate) use ends::{Ending, Head, LOST_KEY, trim_cut_end, trim_cut_start};
+pub(crate) use ends::{Ending, Head, LOST_KEY, tail_of, trim_cut_end, trim_cut_start};
 
 use super::row::{Clues, Key, Kind};
 use super::scan::scan_line;
@@ -46,9 +46,9 @@ pub(crate) enum Found {
         /// The bytes that are its own. The piece may go on with junk.
         own: Range<usize>,
     },
-    /// The end of an entry after a run of NULs, as [`ends::tail_of`] reads it.
+    /// The end of an entry whose start is gone, as [`ends::tail_of`] reads it.
     End(Value),
-    /// NULs, with whatever lies unreadable between them.
+    /// A gap: NULs, with whatever lies unreadable between them, or a line break that stands for lost bytes.
     Zeros,
     Junk,
 }
@@ -85,13 +85,31 @@ pub(crate) fn salvage(text: &[u8], is_own_entry: IsOwnEntry) -> Vec<Piece> {
         pieces.lost(gap, Found::Zeros);
         let line_end = at + memchr::memchr2(b'\n', 0, &text[at..]).unwrap_or(text.len() - at);
         if text.get(line_end) != Some(&0)
-            && let Some(tail) = ends::tail_of(&text[at..line_end])
+            && let Some(end) = end_in(text, at..line_end)
         {
-            pieces.list.push(Piece { span: at..line_end, found: Found::End(tail) });
+            pieces.list.push(end);
             at = line_end;
         }
     }
     pieces.list
+}
+
+/// The start of one entry and the end of another, which a line break at `at` lies between.
+pub(crate) fn as_two_ends(text: &[u8], at: usize) -> Option<Vec<Piece>> {
+    let end = end_in(text, at + 1..text.len())?;
+    let mut pieces = salvage(&text[..at], &|_, _| false);
+    pieces.extend([Piece { span: at..at + 1, found: Found::Zeros }, end]);
+    Some(pieces)
+}
+
+/// The end of an entry, if that is what these bytes are.
+fn end_in(text: &[u8], span: Range<usize>) -> Option<Piece> {
+    let tail = tail_of(&text[span.clone()])?;
+    Some(Piece { span, found: Found::End(tail) })
+}
+
+fn has_gap(text: &[u8]) -> bool {
+    !next_gap(text, 0).is_empty()
 }
 
 /// The next run of NULs, or an empty range at the end. One NUL in a string is taken for a raw control character.
