@@ -209,7 +209,8 @@ impl Pieces<'_> {
 
     /// Adds bytes that are no whole entry. Those that say nothing by themselves join the piece before.
     fn lost(&mut self, span: Range<usize>, found: Found) {
-        let starts_an_entry = matches!(&found, Found::Start { fields, .. } if is_entry_head(fields));
+        let starts_an_entry =
+            matches!(&found, Found::Start { fields, .. } if is_entry_head(fields, &self.text[span.clone()]));
         let Some(last) = self.list.last_mut().filter(|_| !starts_an_entry) else {
             return self.list.push(Piece { span, found });
         };
@@ -223,10 +224,13 @@ impl Pieces<'_> {
     }
 }
 
-fn is_entry_head(fields: &Value) -> bool {
+/// Whether the start of an object has enough of an entry to be worth a piece of its own.
+fn is_entry_head(fields: &Value, bytes: &[u8]) -> bool {
     let has = |key: &str| fields.get(key).is_some();
     let is_dated = fields["timestamp"].is_string();
-    has("parentId") || is_dated || (has("id") && has("version")) || fields["type"] == "message" || has("customType")
+    let is_a_message =
+        fields["type"] == "message" && (has("id") || memchr::memmem::find(bytes, br#""role""#).is_some());
+    has("parentId") || is_dated || (has("id") && has("version")) || is_a_message || has("customType")
 }
 
 /// The next `{` that a key follows.
