@@ -307,8 +307,9 @@ pub(super) fn contradict(head: &Head, tail: &Value) -> bool {
     let own = &head.value["message"];
     let Some(message) = message_in(tail) else { return repeats(&head.value, tail) };
     let has_other_role = role_of(message).zip(own["role"].as_str()).is_some_and(|(role, own)| role != own);
+    let has_other_type = head.value["type"].as_str().is_some_and(|kind| kind != "message");
     let is_later = own.is_object() && is_older_than(&head.value, message);
-    repeats(&head.value, tail) || repeats(own, message) || has_other_role || is_later
+    repeats(&head.value, tail) || repeats(own, message) || has_other_role || has_other_type || is_later
 }
 
 /// A message is made before its entry is written, and the next one after that.
@@ -349,7 +350,7 @@ pub(super) fn from_both_ends(line: &[u8], head: &Head, tail: &Value) -> Option<V
     blocks.extend(readable_blocks(message));
     own["content"] = blocks.into();
     add_whole_fields(own, message);
-    json::remove(&mut entry, LOST_KEY);
+    add_whole_fields(&mut entry, tail);
     Some(marked(entry, PART_LOST))
 }
 

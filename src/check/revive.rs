@@ -164,7 +164,7 @@ impl<'s> Reviver<'s> {
         if !(is_parent || is_short) || restore::contradict(&head, tail) {
             return None;
         }
-        restore::from_both_ends(line, &head, tail)
+        restore::from_both_ends(line, &head, tail).filter(|entry| entry["type"].is_string())
     }
 
     /// The entry that the start of one makes, if it should be kept. `later` is what follows it, the nearest last.

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use crate::check::{self, Finding, Severity};
-use crate::error::{Result, refuse};
+use crate::error::{Error, Result, refuse};
 use crate::session::{ReadOptions, Session};
 
 /// The errors that belong to the file as a whole, whichever leaf it resumes from.
@@ -20,7 +20,10 @@ pub(super) fn read_back(planned: &Session, written: &Path) -> Result<()> {
         source.verify()?;
         refuse!("the result for {} {what}, so it was not kept; please report this", source.path.display())
     };
-    let actual = Session::open(written)?;
+    let actual = match Session::open(written) {
+        Err(Error::NotASession { .. }) => return fail("would have too little left to be a session".to_owned()),
+        opened => opened?,
+    };
     let outline = |session: &Session| (session.entries().count(), session.active_leaf().map(|leaf| session.id(leaf)));
     if outline(&actual) != outline(planned) {
         return fail("does not read back as it was planned".to_owned());

@@ -276,6 +276,29 @@ fn what_is_left_of_an_entry_with_no_start_or_of_a_call_stays_as_text() {
 }
 
 #[test]
+fn what_a_repair_leaves_is_still_a_session() {
+    let file = Log::new().user("please check").version_1().text();
+    let (header, prompt) = file.split_once('\n').unwrap();
+    let end_of_prompt = &prompt[prompt.find("check").unwrap()..];
+    let only_a_block = format!("{header}\n{{\"type\":\"toolCall\",\0\0{end_of_prompt}");
+    assert_eq!(texts(&repaired(only_a_block))[1], "check");
+    let unusable = json!({ "type": "custom", "customType": "pisess.unusable", "timestamp": "2026-01-01", "data": {} });
+    assert_eq!(errors(&session(format!("{header}\n{unusable}\n"))), [""; 0]);
+}
+
+#[test]
+fn the_id_after_a_gap_is_kept() {
+    let mut log = Log::new().user("q").says("a long answer").user("[next]");
+    let fields = log.lines[2].as_object_mut().unwrap();
+    for key in ["id", "parentId"] {
+        let value = fields.shift_remove(key).unwrap();
+        fields.insert(key.into(), value);
+    }
+    let repair = check::plan_repair(&session(zeroed(&log.text(), " answer", "api")), &Options::default()).unwrap();
+    assert_eq!((repair.fixes.len(), repair.resume.after_repair), (1, 3), "{:?}", repair.fixes);
+}
+
+#[test]
 fn a_torn_entry_comes_back_only_if_the_conversation_went_on_from_it() {
     let torn = |log: Log| log.text().replacen(" work\"}],\"timestamp\":1767225603000}}", "", 1);
     let start = || Log::new().user("[1]").says("[2]").user("[3] an hour's work");

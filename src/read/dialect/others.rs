@@ -113,7 +113,13 @@ fn is_only_pis(entry: &Value) -> bool {
     let is_pis_result = message["role"] == "toolResult" && message["toolName"].is_string();
     let has_call = json::items(&message["content"]).iter().any(|block| block["type"] == "toolCall");
     let has_setting = entry["type"] == "thinking_level_change" && entry["thinkingLevel"].is_string();
-    is_pis_reply || is_pis_result || has_call || has_setting || entry["firstKeptEntryId"].is_string()
+    let is_from_a_repair = json::text(&entry["customType"]).starts_with("pisess.");
+    is_pis_reply
+        || is_pis_result
+        || has_call
+        || has_setting
+        || is_from_a_repair
+        || entry["firstKeptEntryId"].is_string()
 }
 
 /// Whether an entry is as Pi writes it, in ways that another program's could be by chance.
