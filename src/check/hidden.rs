@@ -154,11 +154,11 @@ fn behind_a_setting(session: &Session, leaf: RowId) -> Option<Hidden> {
 /// The last line is not the newest: other entries go on from it, or have a later time.
 fn out_of_order(session: &Session, leaf: RowId, survey: &Survey) -> Option<Hidden> {
     let leaf_time = session.lines.time_of(leaf);
-    let has_children = survey.tips.iter().any(|&tip| !session.tree.parents_come_first && session.is_on_path(leaf, tip));
     let mut newer = Vec::new();
     for &tip in &survey.tips {
         let time = session.lines.time_of(tip);
-        if (leaf_time.is_some() && time > leaf_time) || (has_children && session.is_on_path(leaf, tip)) {
+        let goes_on_from_it = !session.tree.parents_come_first && session.is_on_path(leaf, tip);
+        if (leaf_time.is_some() && time > leaf_time) || goes_on_from_it {
             newer.push((time, tip));
         }
     }

@@ -222,8 +222,8 @@ fn accepted<'i>(pass: &Pass, images: &'i [Sent]) -> Vec<&'i Sent> {
 }
 
 fn has_removed_any(pass: &Pass) -> bool {
-    let is_removal = |code: &str| [&IMAGE_TOO_LARGE, &REQUEST_TOO_LARGE, &REFUSED_IMAGE].iter().any(|r| r.code == code);
-    pass.memory.log.findings.iter().any(|finding| finding.fix.is_some() && is_removal(finding.rule.code))
+    let removals = [&IMAGE_TOO_LARGE, &REQUEST_TOO_LARGE, &REFUSED_IMAGE];
+    pass.memory.log.findings.iter().any(|finding| finding.fix.is_some() && finding.is_among(&removals))
 }
 
 /// The limit that the last refusal states. If it has no figure, what the server is known to have accepted.

@@ -74,8 +74,7 @@ pub(super) fn conclude(pass: &mut Pass) {
 
 /// Whether a fix removes something that the complaint can be about.
 fn could_cure(finding: &Finding, complaint: &Complaint) -> bool {
-    let is_among = |rules: &[&Rule]| rules.iter().any(|rule| rule.code == finding.rule.code);
-    let is_about_calls = is_among(&[
+    let is_about_calls = finding.is_among(&[
         &pairs::ORPHAN_RESULT,
         &pairs::REPEATED_RESULT,
         &pairs::INTERRUPTED_BATCH,
@@ -84,16 +83,18 @@ fn could_cure(finding: &Finding, complaint: &Complaint) -> bool {
         &calls::BAD_TOOL_NAME,
         &calls::BAD_ARGUMENTS,
     ]);
-    let shrinks = is_among(&[&images::IMAGE_TOO_LARGE, &images::REQUEST_TOO_LARGE]);
+    let shrinks = finding.is_among(&[&images::IMAGE_TOO_LARGE, &images::REQUEST_TOO_LARGE]);
     let fits = match complaint {
         Complaint::NotTheHistory | Complaint::Overflow => false,
         Complaint::Unknown => finding.rule.class() == "provider_reject",
-        Complaint::ProviderState => is_among(&[&state::BAD_SIGNATURE, &state::STALE_SIGNATURE, &calls::BAD_CALL_ID]),
+        Complaint::ProviderState => {
+            finding.is_among(&[&state::BAD_SIGNATURE, &state::STALE_SIGNATURE, &calls::BAD_CALL_ID])
+        }
         // A call that was on a damaged line comes back with that line.
         Complaint::Pairing => is_about_calls || finding.rule.class() == "session_corrupt",
         Complaint::CallId(_) | Complaint::ToolName(_) => is_about_calls,
-        Complaint::Arguments => is_about_calls || finding.rule.code == super::crash::MISSING_ARGUMENTS.code,
-        Complaint::Image(_) => shrinks || is_among(&[&images::BAD_IMAGE, &images::REFUSED_IMAGE]),
+        Complaint::Arguments => is_about_calls || finding.is_among(&[&super::crash::MISSING_ARGUMENTS]),
+        Complaint::Image(_) => shrinks || finding.is_among(&[&images::BAD_IMAGE, &images::REFUSED_IMAGE]),
         Complaint::RequestBytes(_) => shrinks,
     };
     fits && finding.fix.is_some()

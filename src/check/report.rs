@@ -61,6 +61,10 @@ fn code_of<S: serde::Serializer>(rule: &&Rule, serializer: S) -> Result<S::Ok, S
 }
 
 impl Finding {
+    pub(super) fn is_among(&self, rules: &[&Rule]) -> bool {
+        rules.iter().any(|rule| rule.code == self.rule.code)
+    }
+
     pub(super) fn fix(&mut self, fix: impl Into<String>) -> &mut Self {
         self.fix = Some(fix.into());
         self

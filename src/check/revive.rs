@@ -49,6 +49,11 @@ pub(super) struct Reviver<'s> {
     salvaged: HashSet<String>,
 }
 
+/// The id of a torn entry, if its parent can be read too.
+fn linked_id(head: &Head) -> Option<&str> {
+    head.value["id"].as_str().filter(|_| head.value.get("parentId").is_some())
+}
+
 fn missing_ids(session: &Session) -> HashSet<String> {
     let table = session.table();
     let mut missing = HashSet::default();
@@ -157,7 +162,7 @@ impl<'s> Reviver<'s> {
             return None;
         }
         let head = Head::of(&text[own.clone()])?;
-        let id = head.value["id"].as_str().filter(|_| head.value.get("parentId").is_some());
+        let id = linked_id(&head);
         let is_parent = id.is_some() && id == next.parent.as_deref();
         let hides_an_entry = id.is_some() && !is_parent && self.lacks_its_parent(next);
         let is_short = gap.span.len() < SHORTEST_GAP_BETWEEN_ENTRIES && !hides_an_entry;
@@ -170,7 +175,7 @@ impl<'s> Reviver<'s> {
     /// The entry that the start of one makes, if it should be kept. `later` is what follows it, the nearest last.
     fn start(&self, bytes: &[u8], later: &[Piece], next: &Next) -> Option<(Value, Mend)> {
         let head = Head::of(bytes)?;
-        let id = head.value["id"].as_str().filter(|_| head.value.get("parentId").is_some());
+        let id = linked_id(&head);
         let is_written_again =
             matches!(later.last(), Some(Piece { found: Found::Entry(line, _), .. }) if line.starts_with(bytes));
         if is_written_again || id.is_some_and(|id| self.is_held(id)) {

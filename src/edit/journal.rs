@@ -42,13 +42,16 @@ impl<'s> Journal<'s> {
         let mut file = journal.attach()?;
         let held = Session::open(path)?;
         let last = RowId::new(held.table().rows.len().saturating_sub(1));
-        let is_closed = held.lines.bytes(last).ends_with(b"\n");
+        if held.lines.bytes(last).ends_with(b"\n") {
+            let held = journal.checked(held)?;
+            return Ok((journal, Some(held)));
+        }
+        // A crash left the last line open. If it is not whole, it is half of a reply.
         let (is_torn, start) = (held.kind(last) == Kind::Unparsed, held.row(last).start);
         drop(held);
-        // A crash may have left the last line open. If it is not whole, it is half of a reply.
-        if !is_closed && is_torn {
+        if is_torn {
             OpenOptions::new().write(true).open(path).and_then(|file| file.set_len(start)).during("write", path)?;
-        } else if !is_closed {
+        } else {
             file.write_all(b"\n").during("write", path)?;
         }
         let held = journal.read_back()?;
@@ -57,7 +60,10 @@ impl<'s> Journal<'s> {
 
     /// What the file holds now. Fails if it is damaged, since a reply that cannot be read would be bought again.
     pub fn read_back(&self) -> Result<Session> {
-        let session = Session::open(&self.path)?;
+        self.checked(Session::open(&self.path)?)
+    }
+
+    fn checked(&self, session: Session) -> Result<Session> {
         if let Some(fault) = damage_in(&session)?.first() {
             let (path, line) = (self.path.display(), fault.line);
             refuse!("{path} is damaged (line {line}: {}); run `pisess repair` on it, and replay again", fault.message);
