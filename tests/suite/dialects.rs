@@ -51,7 +51,7 @@ fn as_transactions(log: &Log) -> String {
 }
 
 /// For each dialect a file, and the marks that its owner sends.
-fn examples() -> Vec<(&'static str, String, &'static str)> {
+pub fn examples() -> Vec<(&'static str, String, &'static str)> {
     let chat = || Log::new().user("[1]").says("[2]").user("[3]").says("[4]");
     let tail = json!([{ "role": "user", "content": [text("[kept]")], "timestamp": 1 }]);
     let harness =
@@ -93,7 +93,7 @@ fn examples() -> Vec<(&'static str, String, &'static str)> {
     ]
 }
 
-fn sandbox_with_blob() -> Sandbox {
+pub fn sandbox_with_blob() -> Sandbox {
     let sandbox = Sandbox::new();
     sandbox.write(&format!("blobs/{BLOB}"), BASE64_STANDARD.decode(text_of(&image(0)["data"])).unwrap());
     sandbox

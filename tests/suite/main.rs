@@ -19,6 +19,8 @@ mod salvage;
 mod sent;
 mod setup;
 mod slim;
+#[cfg(unix)]
+mod snapshots;
 mod stored;
 mod support;
 mod writing;
