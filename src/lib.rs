@@ -21,14 +21,16 @@ pub mod check;
 pub mod config;
 pub mod diff;
 pub mod edit;
-mod error;
+pub mod error;
 pub mod json;
+mod message;
 pub mod provider;
 mod read;
 pub mod replay;
 mod session;
 pub mod store;
 mod time;
+mod untyped;
 #[doc(hidden)]
 pub mod words;
 
@@ -37,4 +39,4 @@ pub use read::ledger::{Totals, Usage};
 pub use read::row::{Kind, RowId};
 pub use read::{a_mapped_file_shrank, survive_truncation};
 pub use session::limits::Api;
-pub use session::{Context, Fold, Header, Leaf, Node, Overview, Part, ReadOptions, Session, View, Watch};
+pub use session::{Context, Detail, Fold, Header, Leaf, Node, Overview, Part, ReadOptions, Session, View, Watch};

@@ -107,10 +107,13 @@ fn about_the_file(pass: &mut Pass) {
             unknown.push(at);
         }
     }
-    if let Some(caution) = session.dialect.caution {
+    if let crate::read::dialect::InPi::NeedsConverting(caution) = session.dialect_traits().editing.in_pi {
         pass.report_line(&NEEDS_CONVERT, 1, caution);
     }
-    if let Some(header) = session.header_row.filter(|_| session.header().version > session.dialect.newest_version) {
+    if let Some(header) = session
+        .header_row()
+        .filter(|_| session.header().version > session.dialect_traits().reading.demands.newest_version)
+    {
         pass.report(
             &FUTURE_VERSION,
             header,
@@ -121,7 +124,7 @@ fn about_the_file(pass: &mut Pass) {
     if let Some((last, row)) = session.table().iter().rfind(|(_, row)| !row.has(Flags::DERIVED))
         && row.kind != Kind::Blank
         && row.kind != Kind::Unparsed
-        && !session.lines.bytes(last).ends_with(b"\n")
+        && !session.lines().bytes(last).ends_with(b"\n")
     {
         pass.report_line(&NO_FINAL_NEWLINE, row.line, "the last line has no line feed");
     }
@@ -132,7 +135,7 @@ fn about_the_file(pass: &mut Pass) {
             format!("invalid UTF-8 on {}", count(invalid_utf8.len(), "line")),
         );
     }
-    if let Some(&first) = unknown.first().filter(|_| session.dialect.has_context_edits) {
+    if let Some(&first) = unknown.first().filter(|_| session.dialect_traits().editing.has_context_edits) {
         let message = format!(
             "{} of an unknown type or role, such as `{}`",
             count(unknown.len(), "entry"),
@@ -161,7 +164,7 @@ fn about_the_context(pass: &mut Pass) {
     let (session, history) = (pass.session, pass.history());
     if let Some(fold) = history.items.first().map(|item| item.row).filter(|&row| session.kind(row) == Kind::Compaction)
     {
-        if says_nothing(text(&session.entry(fold)["summary"])) {
+        if says_nothing(text(&session.load_entry(fold)["summary"])) {
             pass.report(&EMPTY_SUMMARY, fold, &["summary"], "this compaction has an empty summary");
         }
         if session.is_linear() && session.target(fold).is_none() {
@@ -181,7 +184,7 @@ fn about_the_context(pass: &mut Pass) {
         let length = if session.has(home_of(item), Flags::HAS_IMAGE) {
             0
         } else {
-            session.view_message(item.row, session.message(item)).text().len()
+            session.view_message(item.row, session.message(item).into_json()).text().len()
         };
         if length > GIANT_BYTES {
             pass.report(

@@ -78,9 +78,9 @@ pub(super) static NO_ENTRIES: Rule = Rule {
 };
 
 pub(super) fn nothing_to_save(pass: &mut Pass) {
-    let text = pass.session.lines.source.text();
+    let text = pass.session.source().text();
     let what = match text.trim_ascii() {
-        _ if pass.session.lines.source.is_cut_archive => "the archive is cut short before its first entry".to_owned(),
+        _ if pass.session.source().is_cut_archive => "the archive is cut short before its first entry".to_owned(),
         [] => "the file is empty".to_owned(),
         bytes if bytes.iter().all(|&byte| byte == 0) => format!("the file is {} of NULs", size(text.len() as u64)),
         _ => "the file holds no whole header or entry".to_owned(),
@@ -97,7 +97,7 @@ pub(super) fn rejoin(pass: &mut Pass) {
     if !session.table().rows.iter().any(|row| row.kind == Kind::Unparsed) {
         return;
     }
-    let (rejoined, width) = salvage::rejoin(&session.lines);
+    let (rejoined, width) = salvage::rejoin(&session.lines());
     // Wrapping is one cause, however many entries it broke.
     let per_finding = if width.is_some() { rejoined.len().max(1) } else { 1 };
     for group in rejoined.chunks(per_finding) {
@@ -110,9 +110,9 @@ pub(super) fn rejoin(pass: &mut Pass) {
             None => format!("1 entry is spread over {lines}"),
         };
         let first = RowId::new(group[0].rows.start);
-        let end = session.lines.bytes(first).len();
+        let end = session.lines().bytes(first).len();
         let finding = pass.report_line(&SPLIT_ENTRY, session.line(first), message).fix("take out the line breaks");
-        finding.excerpt = Some(Excerpt::of(session.lines.bytes(first), end..end));
+        finding.excerpt = Some(Excerpt::of(session.lines().bytes(first), end..end));
     }
     for entry in rejoined {
         let first = RowId::new(entry.rows.start);
@@ -155,13 +155,13 @@ fn stretches(session: &Session) -> Vec<(Stretch<'_>, Vec<Piece>)> {
         let is_apart = |row: usize| rows[row].start != rows[row - 1].start + u64::from(rows[row - 1].len);
         let is_good = |row: usize| !rows[row].kind.is_damage() && rows[row].kind != Kind::Blank;
         let changes_store =
-            |row: usize| session.lines.is_new(RowId::new(row)) != session.lines.is_new(RowId::new(first));
+            |row: usize| session.lines().is_new(RowId::new(row)) != session.lines().is_new(RowId::new(first));
         at = (first + 1..rows.len())
             .find(|&row| is_good(row) || is_apart(row) || changes_store(row))
             .unwrap_or(rows.len());
         let last = (first..at).rfind(|&row| rows[row].kind.is_damage()).unwrap_or(first);
         let length = (rows[last].start - rows[first].start) as usize + rows[last].len as usize;
-        let text = session.lines.span(rows[first].start, length);
+        let text = session.lines().span(rows[first].start, length);
 
         let previous = session.entry_before(RowId::new(first));
         let is_own_entry = |fragment: &Value, entry: &Value| {
@@ -246,7 +246,7 @@ impl Stretch<'_> {
 
     /// One finding for each set of pieces that have one cause.
     fn report(&self, pass: &mut Pass, mut pieces: &[Piece]) {
-        let has_header = pass.session.header_row.is_some()
+        let has_header = pass.session.header_row().is_some()
             || pieces.iter().any(|piece| matches!(&piece.found, Found::Entry(line, _) if is_header(line)));
         // A line that has its end was finished, whatever became of it later.
         let is_unfinished = |piece: &&Piece| matches!(piece.found, Found::Start { .. } | Found::Zeros);
@@ -275,7 +275,7 @@ impl Stretch<'_> {
             Found::Zeros => "the file ends in NULs",
             _ => "the last line is half-written",
         };
-        let follows_a_cut = pass.session.lines.source.is_cut_archive;
+        let follows_a_cut = pass.session.source().is_cut_archive;
         self.report_at(pass, &TORN_TAIL, span.start, span.end, format!("{what}{}", self.lost_prompt(tail)))
             .fix(format!("remove the fragment ({})", size(span.len() as u64)))
             .consequence_if(follows_a_cut);
@@ -367,13 +367,13 @@ impl Stretch<'_> {
         let (session, row) = (pass.session, self.row_at(pass, start));
         let column = place - (session.row(row).start - session.table().rows[self.rows.start].start) as usize;
         let finding = pass.report_line(rule, session.line(row), message);
-        finding.excerpt = Some(Excerpt::of(session.lines.bytes(row), column..column + 1));
+        finding.excerpt = Some(Excerpt::of(session.lines().bytes(row), column..column + 1));
         finding
     }
 }
 
 fn is_header(line: &[u8]) -> bool {
-    crate::read::scan::scan_line(line).rows[0].kind == Kind::Header
+    crate::read::parser::parse_line(line).rows[0].kind == Kind::Header
 }
 
 fn first_error(line: &[u8]) -> usize {

@@ -11,8 +11,11 @@ use super::rewrite::{Edits, Rewrite, rewrite_calls, rewrites_for};
 use super::{Rule, Severity};
 use crate::json::{self, text};
 use crate::read::row::Flags;
-use crate::session::limits::{Api, Limits, Recipient, plain_id};
-use crate::session::sent::calls_in;
+use crate::session::limits::Api;
+use crate::session::limits::Limits;
+use crate::session::limits::plain_id;
+use crate::session::recipient::Recipient;
+use crate::untyped::calls_in;
 use crate::words::gist;
 
 pub(super) static BAD_CALL_ID: Rule = Rule {
@@ -86,7 +89,7 @@ pub(super) fn calls(pass: &mut Pass) {
         if !outline.is_good_reply() || outline.calls.is_empty() {
             continue;
         }
-        let is_plain = !reads_every_reply && !outline.flags.contains(Flags::SUSPECT);
+        let is_plain = !reads_every_reply && !outline.flags.contains(Flags::NEEDS_READING);
         if is_plain && judge.admit_if_fresh(&outline.calls) {
             continue;
         }

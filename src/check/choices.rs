@@ -9,8 +9,8 @@ use super::rewrite::{self, Edits};
 use super::state;
 use crate::error::{Result, refuse};
 use crate::read::row::{Kind, RowId};
-use crate::session::context::Origin;
-use crate::session::sent::text_block;
+use crate::session::context::StoredIn;
+use crate::untyped::text_block;
 use crate::words::count;
 
 /// What the user wants changed, beyond the errors. Entries are named as [`crate::Session::resolve`] takes them.
@@ -61,7 +61,9 @@ fn place_of(pass: &Pass, row: RowId) -> Option<usize> {
     let history = pass.history();
     (0..history.items.len()).find(|&place| {
         let item = &history.items[place];
-        item.row == row && matches!(item.origin, Origin::Entry | Origin::Edited(_)) && history.outlines[place].is_sent()
+        item.row == row
+            && matches!(item.stored_in, StoredIn::Entry | StoredIn::Edit(_))
+            && history.outlines[place].is_sent()
     })
 }
 
@@ -89,7 +91,7 @@ pub(super) fn omit(pass: &mut Pass, row: RowId) -> Result<()> {
         return Ok(());
     }
     let has_content = session.message(item).get("content").is_some();
-    match (session.dialect.has_context_edits, has_content) {
+    match (session.dialect_traits().editing.has_context_edits, has_content) {
         (true, true) => pass.append_edit(item, json!({ "content": blocks })),
         (true, false) => {
             // Pi can replace only `content`. A shell command or a summary can just be left out, so its note comes last.
@@ -98,7 +100,7 @@ pub(super) fn omit(pass: &mut Pass, row: RowId) -> Result<()> {
             let note = format!("[pisess: an earlier {what} was left out at the user's request.]");
             let entry =
                 json!({ "type": "custom_message", "customType": "pisess.omitted", "content": note, "display": true });
-            pass.patch.append(entry);
+            pass.patch.append(crate::message::Entry::new(entry));
         }
         (false, true) if !pass.is_shared(row) => pass.set_blocks(item, blocks),
         (false, _) => refuse!(

@@ -61,12 +61,13 @@ pub(super) static UNUSABLE_ENTRY: Rule = Rule {
 
 /// Whether Pi would get as far as the entries of this file, whoever wrote it.
 pub(super) fn pi_would_open(session: &Session) -> bool {
-    session.dialect.caution.is_none() && session.lines.first_value()["type"] == "session"
+    !matches!(session.dialect_traits().editing.in_pi, crate::read::dialect::InPi::NeedsConverting(_))
+        && session.lines().first_loaded()["type"] == "session"
 }
 
 /// In a file that is meant for Pi.
 pub(super) fn shapes(pass: &mut Pass) {
-    if pass.session.dialect.opens_in_pi {
+    if pass.session.dialect_traits().editing.in_pi != crate::read::dialect::InPi::NeverOpened {
         shapes_in_any_dialect(pass);
     }
 }

@@ -10,8 +10,10 @@ use crate::json::{self, text};
 use crate::read::dialect::is_transcript_only;
 use crate::read::row::{Flags, Kind, RowId};
 use crate::session::Session;
-use crate::session::context::Origin;
-use crate::session::limits::{LIMITS, Limits, Recipient};
+use crate::session::context::StoredIn;
+use crate::session::limits::LIMITS;
+use crate::session::limits::Limits;
+use crate::session::recipient::Recipient;
 
 /// A reply that ended in an error.
 pub(super) struct Failure {
@@ -42,14 +44,14 @@ impl Failures {
                     is_outdated |= session.target(row).is_some_and(|target| !session.has(target, Flags::FAILED));
                 }
                 Kind::Assistant => {
-                    let reply = session.entry(row)["message"].take();
-                    if is_transcript_only(&reply) {
+                    let reply = session.load_entry(row)["message"].take();
+                    if is_transcript_only(crate::message::Message::of(&reply)) {
                         continue;
                     }
                     if !session.has(row, Flags::FAILED) {
                         break;
                     }
-                    if !recipient.was_asked_for(&reply) {
+                    if !recipient.was_asked_for(crate::message::Message::of(&reply)) {
                         continue;
                     }
                     let error = text(&reply["errorMessage"]).to_owned();
@@ -132,8 +134,8 @@ impl<'a> Pass<'a> {
     pub fn was_accepted(&self, place: usize) -> bool {
         let Some(reply) = self.last_accepted().filter(|&reply| place < reply) else { return false };
         let items = &self.history().items;
-        match items[place].origin {
-            Origin::Edited(edit) => self.session.is_on_path(edit, items[reply].row),
+        match items[place].stored_in {
+            StoredIn::Edit(edit) => self.session.is_on_path(edit, items[reply].row),
             _ => true,
         }
     }

@@ -9,7 +9,7 @@ use super::pass::Pass;
 use super::report::{Log, Remedy, Tip};
 use super::{Rule, Severity};
 use crate::json::text;
-use crate::read::row::{Flags, Key, Kind, Row, RowId, Target};
+use crate::read::row::{Flags, Key, Kind, Pointer, Row, RowId};
 use crate::words::gist;
 
 pub(super) static DANGLING_PARENT: Rule = Rule {
@@ -54,14 +54,14 @@ pub(super) fn report_only(pass: &mut Pass) {
             format!("the parent of {} is not above it in the file", pass.id(row)),
         );
     }
-    if session.header_row.is_none() {
+    if session.header_row().is_none() {
         pass.report_line(&BAD_HEADER, 1, "the file has no header");
     }
 }
 
 pub(super) fn cycles(pass: &mut Pass) {
     let session = pass.session;
-    for &row in &session.tree.cycles {
+    for &row in session.cycle_cuts() {
         let parent = session.entry_before(row).filter(|&before| !session.is_on_path(row, before));
         pass.patch.set_parent(row, parent);
         let fix = parent.map_or("make it a root".to_owned(), |parent| format!("put it under {}", pass.id(parent)));
@@ -83,7 +83,9 @@ struct Gap {
 pub(super) fn dangling(pass: &mut Pass) {
     let session = pass.session;
     if session.is_linear()
-        || (session.tree.links.dangling.is_empty() && pass.memory.losses.is_empty() && !session.dialect.is_strict)
+        || (session.dangling().is_empty()
+            && pass.memory.losses.is_empty()
+            && !session.dialect_traits().reading.demands.needs_every_line)
     {
         return;
     }
@@ -107,8 +109,10 @@ pub(super) fn dangling(pass: &mut Pass) {
                 guess.parent.map(|row| session.id(row)).into()
             }
         };
-        let timestamp =
-            fields.get("timestamp").cloned().unwrap_or_else(|| pass.patch.time_of(before.or(Some(gap.place))));
+        let timestamp = fields
+            .get("timestamp")
+            .cloned()
+            .unwrap_or_else(|| crate::time::iso(pass.patch.time_beside(before.or(Some(gap.place)))).into());
         let stand_in = json!({ "type": "custom", "customType": "pisess.lost", "data": {}, "id": gap.id, "parentId": parent, "timestamp": timestamp });
         pass.patch.insert_line_before(gap.place, crate::json::to_string(&stand_in).into_bytes(), line);
 
@@ -135,7 +139,7 @@ pub(super) fn dangling(pass: &mut Pass) {
         pass.memory.stand_ins.push(gap.id.clone());
         previous = Some((gap.place, gap.id.clone()));
     }
-    for &row in session.tree.links.dangling.iter().filter(|&&row| session.row(row).parent == Key::MISSING) {
+    for &row in session.dangling().iter().filter(|&&row| session.row(row).parent == Key::MISSING) {
         let Guess { parent, others } = guesser.get_or_insert_with(|| Guesser::new(session)).guess(row);
         pass.patch.set_parent(row, parent);
         let since = session.entry_before(row).map_or(0, |before| session.line(before));
@@ -168,10 +172,12 @@ fn find_gaps(pass: &Pass) -> Vec<Gap> {
     let table = session.table();
     let fragments: HashMap<&str, usize> =
         losses.iter().enumerate().filter_map(|(at, loss)| Some((loss.fields["id"].as_str()?, at))).collect();
-    let parents = session.tree.links.dangling.iter().map(|&row| (table[row].parent, row));
-    let targets = table.entries().filter_map(|(at, row)| match table.target_of(row) {
-        Target::Id(key) if row.kind == Kind::LeafMove && session.dialect.is_strict => Some((key, at)),
-        Target::Id(key) if key.is_id() && fragments.contains_key(table.id(key).as_str()) => Some((key, at)),
+    let parents = session.dangling().iter().map(|&row| (table[row].parent, row));
+    let targets = table.entries().filter_map(|(at, row)| match table.pointer_of(row) {
+        Pointer::Id(key) if row.kind == Kind::LeafMove && session.dialect_traits().reading.demands.needs_every_line => {
+            Some((key, at))
+        }
+        Pointer::Id(key) if key.is_id() && fragments.contains_key(table.id(key).as_str()) => Some((key, at)),
         _ => None,
     });
     let mut wanted: Vec<(String, RowId)> =
@@ -186,7 +192,7 @@ fn find_gaps(pass: &Pass) -> Vec<Gap> {
         let after_fragment =
             fragment.map(|at| RowId::new(table.rows.partition_point(|row| row.line < losses[at].line)));
         let place = after_fragment
-            .filter(|&place| Some(place) > session.header_row)
+            .filter(|&place| Some(place) > session.header_row())
             .map_or(referrer, |place| place.min(referrer));
         let parent = fragment.map_or("", |at| text(&losses[at].fields["parentId"]));
         wanted.extend((!parent.is_empty()).then(|| (parent.to_owned(), place)));
@@ -208,8 +214,9 @@ pub(super) fn boundaries(pass: &mut Pass) {
         if session.is_linear() {
             return pass.memory.revived_compactions.contains(&row.line) && session.target(at).is_none();
         }
-        let is_unset = matches!(session.table().target_of(row), Target::Id(key) if !key.is_id());
-        let needs_none = row.has(Flags::HAS_TAIL) || (session.dialect.boundary_is_optional && is_unset);
+        let is_unset = matches!(session.table().pointer_of(row), Pointer::Id(key) if !key.is_id());
+        let needs_none =
+            row.has(Flags::HAS_TAIL) || (!session.dialect_traits().reading.demands.needs_boundary && is_unset);
         !needs_none && !session.target(at).is_some_and(|kept| session.is_on_path(kept, at))
     };
     let lost: Vec<RowId> = session.table().iter().filter(is_lost).map(|(at, _)| at).collect();
@@ -227,12 +234,12 @@ pub(super) fn boundaries(pass: &mut Pass) {
         let (prompt, gap) = session.parent(compaction).map_or((None, None), |parent| above[parent.index()]);
         // A boundary that is nowhere in the file most likely went with the lines that were lost.
         let gap = gap.filter(|_| session.target(compaction).is_none());
-        let by_position = match session.table().target_of(session.row(compaction)) {
-            Target::Position(position) => {
+        let by_position = match session.table().pointer_of(session.row(compaction)) {
+            Pointer::Position(position) => {
                 let kept = loaded.get(position as usize).copied();
                 kept.filter(|&kept| session.kind(kept).is_node() && session.is_on_path(kept, compaction))
             }
-            Target::Id(_) => None,
+            Pointer::Id(_) => None,
         };
         let kept = by_position.or(gap).or(prompt).unwrap_or(compaction);
         pass.patch.set_boundary(compaction, kept);

@@ -55,7 +55,7 @@ const MOST_NEIGHBOURS: usize = 50;
 
 /// Whether the owner gets past the first line.
 pub(super) fn is_accepted(session: &Session) -> bool {
-    session.lines.source.marked_as.is_none() && first_loaded(session) == session.header_row && has_id(session)
+    session.source().marked_as.is_none() && first_loaded(session) == session.header_row() && has_id(session)
 }
 
 fn first_loaded(session: &Session) -> Option<RowId> {
@@ -63,7 +63,7 @@ fn first_loaded(session: &Session) -> Option<RowId> {
 }
 
 fn has_id(session: &Session) -> bool {
-    session.header_row.is_some_and(|row| session.row(row).id.is_id() || session.lines.value(row)["id"].is_string())
+    session.header_row().is_some_and(|row| session.row(row).id.is_id() || session.stored_entry(row)["id"].is_string())
 }
 
 /// Entries in another encoding than the rest look like junk, and must not be removed as such.
@@ -71,10 +71,10 @@ pub(super) fn mixed_encodings(pass: &mut Pass) {
     // `type` as UTF-16 read as UTF-8, and as UTF-8 read as UTF-16 at either alignment.
     let marks = ["t\0y\0p\0e", "\u{7974}\u{6570}", "\u{7422}\u{7079}"].map(memchr::memmem::Finder::new);
     let session = pass.session;
-    let marks = &marks[..if session.lines.source.marked_as.is_some() { 3 } else { 1 }];
+    let marks = &marks[..if session.source().marked_as.is_some() { 3 } else { 1 }];
     let mut damaged = session.table().iter().filter(|(_, row)| row.kind.is_damage());
     if let Some((_, row)) =
-        damaged.find(|&(at, _)| marks.iter().any(|mark| mark.find(session.lines.bytes(at)).is_some()))
+        damaged.find(|&(at, _)| marks.iter().any(|mark| mark.find(session.lines().bytes(at)).is_some()))
     {
         let message =
             "the file mixes UTF-8 and UTF-16, or is UTF-16 with no byte order mark; convert it to UTF-8 with iconv";
@@ -83,8 +83,8 @@ pub(super) fn mixed_encodings(pass: &mut Pass) {
 }
 
 pub(super) fn encoding(pass: &mut Pass) {
-    let Some(encoding) = pass.session.lines.source.marked_as else { return };
-    let can_fix = pass.session.dialect.translate.is_none();
+    let Some(encoding) = pass.session.source().marked_as else { return };
+    let can_fix = pass.session.dialect_traits().has_derived_entries() == false;
     let finding = pass.report_line(&ENCODING, 1, format!("the file is {} with a byte order mark", encoding.name()));
     // The text has been decoded, so writing it back is the whole fix.
     finding.fix = can_fix.then(|| "write it as plain UTF-8".to_owned());
@@ -94,15 +94,19 @@ pub(super) fn rebuild(pass: &mut Pass) {
     let session = pass.session;
     let Some(first) = first_loaded(session) else { return };
     let was_torn = pass.memory.log.has(&BAD_HEADER);
-    match session.header_row {
+    match session.header_row() {
         Some(row) if row == first && has_id(session) => drop_copies(pass, row),
         Some(row) if has_id(session) => {
             pass.patch.remove(row);
-            pass.patch.insert_line_before(first, session.lines.bytes(row).trim_ascii_end().to_vec(), session.line(row));
+            pass.patch.insert_line_before(
+                first,
+                session.lines().bytes(row).trim_ascii_end().to_vec(),
+                session.line(row),
+            );
             pass.report(&BAD_HEADER, row, &["session"], "the header is not the first line").fix("move it to the top");
         }
         Some(row) => {
-            let (header, is_guess) = reconstruct(session, &session.lines.value(row));
+            let (header, is_guess) = reconstruct(session, &session.stored_entry(row));
             pass.patch.edit(row, |old| old["id"] = header["id"].clone());
             let fix = format!("give it the id {}", text(&header["id"]));
             pass.report(&BAD_HEADER, row, &["session"], "the header has no id").fix(fix).guess_if(is_guess);
@@ -117,7 +121,7 @@ pub(super) fn rebuild(pass: &mut Pass) {
                 .map(|loss| &loss.fields)
                 .filter(|fields| fields["type"] == "session" || fields["cwd"].is_string());
             let (header, is_guess) = reconstruct(session, fragment.unwrap_or(&Value::Null));
-            pass.patch.insert_before(first, &header);
+            pass.patch.insert_before(first, crate::message::Entry::of(&header));
             let fix =
                 format!("write a header with the id {} and the folder {}", text(&header["id"]), text(&header["cwd"]));
             pass.report(&BAD_HEADER, first, &[], "the file has no header")
@@ -131,7 +135,7 @@ pub(super) fn rebuild(pass: &mut Pass) {
 fn drop_copies(pass: &mut Pass, header: RowId) {
     let session = pass.session;
     let same = |&(a, b): &(usize, usize)| {
-        session.lines.bytes(RowId::new(a)).trim_ascii() == session.lines.bytes(RowId::new(b)).trim_ascii()
+        session.lines().bytes(RowId::new(a)).trim_ascii() == session.lines().bytes(RowId::new(b)).trim_ascii()
     };
     for (copy, _) in session.table().iter().filter(|&(at, row)| row.kind == Kind::Header && at != header) {
         pass.patch.remove(copy);
@@ -158,11 +162,11 @@ fn reconstruct(session: &Session, known: &Value) -> (Value, bool) {
         Some((time::parse(&format!("{when}Z"))?, id))
     });
     let own_id = known["id"].as_str().or(named.map(|(_, id)| id)).or(uuid::Uuid::try_parse(&stem).ok().map(|_| &*stem));
-    let hash = xxh3_128(first_entry.map_or(&[], |row| session.lines.bytes(row)));
+    let hash = xxh3_128(first_entry.map_or(&[], |row| session.lines().bytes(row)));
     let id = own_id
         .map_or_else(|| uuid::Builder::from_random_bytes(hash.to_le_bytes()).into_uuid().to_string(), str::to_owned);
     let created = time::of(&known["timestamp"]).or(named.map(|(when, _)| when));
-    let created = created.or_else(|| time::of(&session.lines.value(first_entry?)["timestamp"])).unwrap_or_default();
+    let created = created.or_else(|| time::of(&session.stored_entry(first_entry?)["timestamp"])).unwrap_or_default();
     let here = || std::env::current_dir().unwrap_or_default().to_string_lossy().into_owned();
     let cwd = known["cwd"].as_str().map(str::to_owned).or_else(|| neighbours_cwd(session.path())).unwrap_or_else(here);
     let mut header = json!({ "type": "session", "version": version_of_entries(session.table()), "id": id, "timestamp": time::iso(created), "cwd": cwd });
@@ -193,7 +197,7 @@ fn neighbours_cwd(path: &Path) -> Option<String> {
 
 pub(super) fn version(pass: &mut Pass) {
     let session = pass.session;
-    let Some(header) = session.header_row else { return };
+    let Some(header) = session.header_row() else { return };
     if session.is_linear() {
         let version = version_of_entries(session.table());
         if version > 1 {

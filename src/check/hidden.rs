@@ -70,7 +70,9 @@ struct Survey {
 
 pub(super) fn advise(pass: &mut Pass) {
     let session = pass.session;
-    let Some(leaf) = session.active_leaf().filter(|_| session.dialect.translate.is_none()) else { return };
+    let Some(leaf) = session.active_leaf().filter(|_| session.dialect_traits().has_derived_entries() == false) else {
+        return;
+    };
     let survey = survey(session, leaf);
     if survey.tips.is_empty() {
         return;
@@ -86,7 +88,7 @@ pub(super) fn advise(pass: &mut Pass) {
 }
 
 fn is_choice(row: &Row) -> bool {
-    row.has(Flags::RESUME_MARK | Flags::SIDE) || row.kind == Kind::LeafMove
+    row.has(Flags::RESUME_MARK | Flags::SIDE_ENTRY) || row.kind == Kind::LeafMove
 }
 
 fn survey(session: &Session, leaf: RowId) -> Survey {
@@ -122,7 +124,7 @@ fn survey(session: &Session, leaf: RowId) -> Survey {
         }
         previous = Some(at);
     }
-    let is_tip = |&row: &RowId| !has_child[row.index()] && row != leaf && !session.has(row, Flags::SIDE);
+    let is_tip = |&row: &RowId| !has_child[row.index()] && row != leaf && !session.has(row, Flags::SIDE_ENTRY);
     let since_the_choice = session.entries().rev().take_while(|&row| Some(row) > survey.choice);
     survey.tips = since_the_choice.filter(is_tip).take(RECENT_TIPS).collect();
     survey.tips.reverse();
@@ -153,11 +155,11 @@ fn behind_a_setting(session: &Session, leaf: RowId) -> Option<Hidden> {
 
 /// The last line is not the newest: other entries go on from it, or have a later time.
 fn out_of_order(session: &Session, leaf: RowId, survey: &Survey) -> Option<Hidden> {
-    let leaf_time = session.lines.time_of(leaf);
+    let leaf_time = session.lines().time_of(leaf);
     let mut newer = Vec::new();
     for &tip in &survey.tips {
-        let time = session.lines.time_of(tip);
-        let goes_on_from_it = !session.tree.parents_come_first && session.is_on_path(leaf, tip);
+        let time = session.lines().time_of(tip);
+        let goes_on_from_it = !session.parents_come_first() && session.is_on_path(leaf, tip);
         if (leaf_time.is_some() && time > leaf_time) || goes_on_from_it {
             newer.push((time, tip));
         }
@@ -174,7 +176,7 @@ fn out_of_order(session: &Session, leaf: RowId, survey: &Survey) -> Option<Hidde
 
 /// A replay's steps run at once, and are saved as they arrive.
 fn is_a_replay(session: &Session) -> bool {
-    session.lines.first_value()["replay"].is_object()
+    session.lines().first_loaded()["replay"].is_object()
 }
 
 /// Two chains grow by turns. Going back once to a branch is common, so that counts only if it hides the longer one.
@@ -204,7 +206,7 @@ fn merged(pass: &Pass, leaf: RowId, survey: &Survey) -> Option<Hidden> {
             continue;
         }
         let has_seam = pass.memory.seams.iter().any(|seam| (session.line(above)..session.line(row)).contains(seam));
-        let overlaps = session.lines.time_of(row).is_some_and(|time| Some(time) < session.lines.time_of(above));
+        let overlaps = session.lines().time_of(row).is_some_and(|time| Some(time) < session.lines().time_of(above));
         if !has_seam && !overlaps {
             continue;
         }

@@ -6,7 +6,7 @@ use xxhash_rust::xxh3::xxh3_128;
 use super::header::WRONG_VERSION;
 use super::pass::Pass;
 use super::{Rule, Severity};
-use crate::read::row::{Flags, Key, Kind, RowId, Target};
+use crate::read::row::{Flags, Key, Kind, Pointer, RowId};
 use crate::session::Session;
 use crate::words::count;
 
@@ -40,7 +40,7 @@ pub(super) static DUPLICATE_ID: Rule = Rule {
 
 /// The holders of each id that has more than one, in file order.
 fn holders(session: &Session) -> HashMap<Key, Vec<RowId>> {
-    let repeats = if session.is_linear() { &[][..] } else { &session.tree.index.repeats };
+    let repeats = if session.is_linear() { &[][..] } else { session.repeated_ids() };
     let mut holders: HashMap<Key, Vec<RowId>> = repeats.iter().map(|&row| (session.row(row).id, Vec::new())).collect();
     if !holders.is_empty() {
         session
@@ -56,10 +56,10 @@ pub(super) fn repeated_lines(pass: &mut Pass) {
     let mut copies = Vec::new();
     for rows in holders(session).values() {
         let mut seen = HashSet::default();
-        let first = std::cell::LazyCell::new(|| session.lines.value(rows[0]));
+        let first = std::cell::LazyCell::new(|| session.stored_entry(rows[0]));
         let is_copy = |&&row: &&RowId| {
-            !seen.insert(xxh3_128(session.lines.bytes(row).trim_ascii()))
-                || (row == rows[1] && session.lines.value(row) == *first)
+            !seen.insert(xxh3_128(session.lines().bytes(row).trim_ascii()))
+                || (row == rows[1] && session.stored_entry(row) == *first)
         };
         copies.extend(rows.iter().filter(is_copy).copied());
     }
@@ -85,7 +85,7 @@ pub(super) fn duplicates(pass: &mut Pass) {
         return;
     }
     let mut renamed: HashMap<RowId, String> = HashMap::default();
-    for &row in &session.tree.index.repeats {
+    for &row in session.repeated_ids() {
         let id = pass.patch.new_id();
         pass.patch.edit(row, |entry| entry["id"] = id.as_str().into());
         let message =
@@ -101,11 +101,11 @@ pub(super) fn duplicates(pass: &mut Pass) {
         if let Some(id) = meant(row.parent, RowId(at.0.saturating_sub(1))) {
             pass.patch.edit(at, |entry| entry["parentId"] = id.as_str().into());
         }
-        if let Target::Id(key) = session.table().target_of(row)
+        if let Pointer::Id(key) = session.table().pointer_of(row)
             && let Some(id) = meant(key, at)
         {
             let field = match row.kind {
-                Kind::Compaction if row.has(Flags::RETAINS_FROM) => "retainFromId",
+                Kind::Compaction if row.has(Flags::BOUNDARY_RESPELT) => "retainFromId",
                 Kind::Compaction | Kind::Reset => "firstKeptEntryId",
                 _ => "targetId",
             };

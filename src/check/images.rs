@@ -9,11 +9,13 @@ use super::outgoing::{home_of, stored_blocks};
 use super::pass::Pass;
 use super::{Rule, Severity};
 use crate::json::{self, text};
-use crate::read::dialect::is_blob_reference;
+
 use crate::read::row::{Flags, Kind};
 use crate::session::image::{Flaw, Image, examine};
-use crate::session::limits::{Api, CROWD, ImageLimits};
-use crate::session::sent::text_block;
+use crate::session::limits::Api;
+use crate::session::limits::CROWD;
+use crate::session::limits::ImageLimits;
+use crate::untyped::text_block;
 use crate::words::{count, gist, number, size};
 
 pub(super) static BAD_IMAGE: Rule = Rule {
@@ -124,7 +126,7 @@ fn find(pass: &Pass) -> Vec<Sent> {
     let may_hold_one = |&place: &usize| {
         let outline = &history.outlines[place];
         (outline.is_prompt() || outline.kind == Kind::ToolResult)
-            && outline.flags.intersects(Flags::HAS_IMAGE | Flags::SUSPECT)
+            && outline.flags.intersects(Flags::HAS_IMAGE | Flags::NEEDS_READING)
     };
     let images_at = |&place: &usize| {
         let outline = &history.outlines[place];
@@ -135,7 +137,7 @@ fn find(pass: &Pass) -> Vec<Sent> {
         }
         for (index, block) in stored_blocks(session, &history.items[place]).iter().enumerate() {
             let data = text(&block["data"]);
-            let is_stored_elsewhere = session.dialect.inline.is_some() && is_blob_reference(data);
+            let is_stored_elsewhere = session.dialect_traits().is_image_reference(data);
             if block["type"] == "text" || is_stored_elsewhere {
                 continue;
             }

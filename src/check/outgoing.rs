@@ -8,25 +8,24 @@ use super::{Rule, Severity};
 use crate::json;
 use crate::read::row::RowId;
 use crate::session::Session;
-use crate::session::context::{Item, Origin};
-use crate::session::shape::content_holder;
+use crate::session::context::{ContextItem, StoredIn};
 
 /// The row that holds an item's content.
-pub(super) fn home_of(item: &Item) -> RowId {
-    if let Origin::Edited(edit) = item.origin { edit } else { item.row }
+pub(super) fn home_of(item: &ContextItem) -> RowId {
+    if let StoredIn::Edit(edit) = item.stored_in { edit } else { item.row }
 }
 
 /// The object in its home entry that holds an item's content.
-pub(super) fn holder_in<'v>(entry: &'v mut Value, item: &Item) -> &'v mut Value {
-    match item.origin {
-        Origin::Tail(place) if entry["retainedTail"][place].is_object() => &mut entry["retainedTail"][place],
-        _ => content_holder(entry),
+pub(super) fn holder_in<'v>(entry: &'v mut Value, item: &ContextItem) -> &'v mut Value {
+    match item.stored_in {
+        StoredIn::RetainedTail(place) if entry["retainedTail"][place].is_object() => &mut entry["retainedTail"][place],
+        _ => crate::untyped::content_holder(entry),
     }
 }
 
 /// An item's content as the file has it.
-pub(super) fn stored_blocks(session: &Session, item: &Item) -> Vec<Value> {
-    match json::remove(holder_in(&mut session.lines.value(home_of(item)), item), "content") {
+pub(super) fn stored_blocks(session: &Session, item: &ContextItem) -> Vec<Value> {
+    match json::remove(holder_in(&mut session.stored_entry(home_of(item)), item), "content") {
         Some(Value::Array(blocks)) => blocks,
         _ => Vec::new(),
     }
@@ -63,19 +62,19 @@ impl Pass<'_> {
     }
 
     /// Whether a fix to this item must be, and can be, kept to the active branch.
-    pub fn needs_own_edit(&self, item: &Item) -> bool {
-        self.session.dialect.has_context_edits
-            && !matches!(item.origin, Origin::Tail(_))
+    pub fn needs_own_edit(&self, item: &ContextItem) -> bool {
+        self.session.dialect_traits().editing.has_context_edits
+            && !matches!(item.stored_in, StoredIn::RetainedTail(_))
             && self.is_shared(home_of(item))
     }
 
     /// Sets an item's content where it is stored.
-    pub fn set_blocks(&mut self, item: &Item, blocks: Vec<Value>) {
+    pub fn set_blocks(&mut self, item: &ContextItem, blocks: Vec<Value>) {
         self.patch.edit(home_of(item), |entry| holder_in(entry, item)["content"] = blocks.into());
     }
 
     /// Sets an item's content for the active branch alone. Returns words that say so, if an edit was needed.
-    pub fn set_blocks_on_branch(&mut self, item: &Item, blocks: Vec<Value>) -> &'static str {
+    pub fn set_blocks_on_branch(&mut self, item: &ContextItem, blocks: Vec<Value>) -> &'static str {
         if !self.needs_own_edit(item) {
             self.set_blocks(item, blocks);
             return "";
@@ -84,9 +83,9 @@ impl Pass<'_> {
         ", on this branch only"
     }
 
-    pub fn append_edit(&mut self, item: &Item, replacement: Value) {
-        self.patch.append(
+    pub fn append_edit(&mut self, item: &ContextItem, replacement: Value) {
+        self.patch.append(crate::message::Entry::new(
             json!({ "type": "context_edit", "targetId": self.session.id(item.row), "replacement": replacement }),
-        );
+        ));
     }
 }

@@ -6,9 +6,10 @@ use super::outgoing::holder_in;
 use super::pass::Pass;
 use super::{Rule, Severity};
 use crate::json::{self, text};
+use crate::message::Pairing;
 use crate::read::row::{Flags, Kind, RowId};
-use crate::session::context::{Item, Origin};
-use crate::session::sent::{Pairing, text_block};
+use crate::session::context::{ContextItem, StoredIn};
+use crate::untyped::text_block;
 use crate::words::{count, gist};
 
 pub(super) static ORPHAN_RESULT: Rule = Rule {
@@ -94,7 +95,7 @@ pub(super) fn split_batch(pass: &mut Pass) {
 pub(super) fn interrupted_batches(pass: &mut Pass) {
     let (session, history) = (pass.session, pass.history());
     let late = history.results.iter().filter_map(|&(place, pairing)| {
-        if let Pairing::Late { reply } = pairing { Some((reply, place)) } else { None }
+        if let Pairing::Late { reply, .. } = pairing { Some((reply, place)) } else { None }
     });
     let mut late: Vec<(usize, usize)> = late.collect();
     late.sort_unstable();
@@ -114,8 +115,10 @@ pub(super) fn interrupted_batches(pass: &mut Pass) {
             .take(LONGEST_MOVE)
             .take_while(|&row| Some(row) != session.parent(first))
             .collect();
-        let is_stored_plainly =
-            history.items[reply..=last].iter().take(LONGEST_MOVE).all(|item| !matches!(item.origin, Origin::Tail(_)));
+        let is_stored_plainly = history.items[reply..=last]
+            .iter()
+            .take(LONGEST_MOVE)
+            .all(|item| !matches!(item.stored_in, StoredIn::RetainedTail(_)));
         let can_move = stretch.last() == Some(&first)
             && is_stored_plainly
             && stretch[1..].iter().all(|&row| session.children(row).count() == 1 && !session.kind(row).is_fold());
@@ -167,14 +170,14 @@ pub(super) fn stray_results(pass: &mut Pass) {
         let since = above.map_or(0, |reply| session.line(reply));
         let mut between = session.ancestors(item.row).take(LONGEST_MOVE).take_while(|&row| Some(row) != above);
         let call_was_lost = pass.memory.lost_within(since..=session.line(item.row))
-            || between.any(|row| session.kind(row) == Kind::Custom && session.lines.is_new(row));
+            || between.any(|row| session.kind(row) == Kind::Custom && session.lines().is_new(row));
         let fix = if on_branch { "send it as a message, on this branch only" } else { "turn it into a message" };
         pass.report(rule, item.row, &["toolCallId"], message).fix(fix).consequence_if(call_was_lost);
     }
 }
 
 /// Lets the model read a result as a message. Returns the id of the call that it answered.
-fn turn_into_message(pass: &mut Pass, item: &Item, on_branch: bool) -> String {
+fn turn_into_message(pass: &mut Pass, item: &ContextItem, on_branch: bool) -> String {
     let mut call = String::new();
     let mut as_message = |mut result: Value| {
         call = text(&result["toolCallId"]).to_owned();
@@ -191,12 +194,12 @@ fn turn_into_message(pass: &mut Pass, item: &Item, on_branch: bool) -> String {
     };
     if on_branch {
         pass.append_edit(item, Value::Null);
-        let mut entry = as_message(pass.session.message(item));
+        let mut entry = as_message(pass.session.message(item).into_json());
         entry["type"] = "custom_message".into();
-        pass.patch.append(entry);
+        pass.patch.append(crate::message::Entry::new(entry));
     } else {
-        pass.patch.edit(item.row, |entry| match item.origin {
-            Origin::Tail(_) => {
+        pass.patch.edit(item.row, |entry| match item.stored_in {
+            StoredIn::RetainedTail(_) => {
                 let holder = holder_in(entry, item);
                 *holder = as_message(holder.take());
                 holder["role"] = "custom".into();

@@ -47,7 +47,7 @@ impl<'s> Guesser<'s> {
             previous = Some(row);
         }
         let tips = session.entries().filter(|row| !has_child[row.index()]).collect();
-        let taken = session.tree.links.dangling.iter().filter_map(|&row| session.entry_before(row)).collect();
+        let taken = session.dangling().iter().filter_map(|&row| session.entry_before(row)).collect();
         Guesser { session, tips, taken, switches }
     }
 
@@ -99,11 +99,11 @@ impl<'s> Guesser<'s> {
             return Guess { parent: Some(before), others: Vec::new() };
         }
         // No entry is older than its parent, and the newest tip is the likeliest to have been gone on from.
-        let time = session.lines.time_of(row);
+        let time = session.lines().time_of(row);
         let is_possible =
-            |tip: RowId| (time.is_none() || session.lines.time_of(tip) <= time) && !session.is_on_path(row, tip);
+            |tip: RowId| (time.is_none() || session.lines().time_of(tip) <= time) && !session.is_on_path(row, tip);
         rivals.retain(|&tip| is_possible(tip));
-        rivals.sort_by_key(|&tip| std::cmp::Reverse(session.lines.time_of(tip)));
+        rivals.sort_by_key(|&tip| std::cmp::Reverse(session.lines().time_of(tip)));
         // An entry that has a child is still the parent where the user went back to it, as to edit a prompt.
         let has_child = self.tips.binary_search(&before).is_err();
         let is_in_turn = |tip: RowId| {

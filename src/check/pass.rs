@@ -10,9 +10,9 @@ use super::report::{Excerpt, Finding, Log, Removed};
 use super::{Rule, Tip};
 use crate::read::row::{Kind, RowId};
 use crate::session::Session;
-use crate::session::limits::Recipient;
+use crate::session::history::History;
 use crate::session::patch::Patch;
-use crate::session::sent::History;
+use crate::session::recipient::Recipient;
 
 /// Something that was in the file and could not be salvaged.
 pub(super) struct Loss {
@@ -112,7 +112,7 @@ impl<'a> Pass<'a> {
         keys: &[&str],
         message: impl Into<String>,
     ) -> &mut Finding {
-        let line = self.session.lines.bytes(row);
+        let line = self.session.lines().bytes(row);
         let place =
             |key: &&str| memchr::memmem::find(line, format!("\"{key}\"").as_bytes()).map(|at| at..at + key.len() + 2);
         let excerpt = Excerpt::of(line, keys.iter().find_map(place).unwrap_or(0..1));

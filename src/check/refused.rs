@@ -8,9 +8,9 @@ use super::outgoing::home_of;
 use super::pass::Pass;
 use super::report::{Finding, Remedy};
 use super::{Rule, Severity, calls, images, pairs, state};
+use crate::read::REPAIRED_MARK;
 use crate::read::row::{Kind, RowId};
-use crate::read::scan::REPAIRED_MARK;
-use crate::session::context::Origin;
+use crate::session::context::StoredIn;
 
 pub(super) static REFUSED_REQUEST: Rule = Rule {
     code: "advice::refused_request",
@@ -64,7 +64,8 @@ pub(super) fn conclude(pass: &mut Pass) {
     let is_too_long = matches!(complaint, Complaint::Overflow | Complaint::RequestBytes(_));
     let user_has_tried = pass.memory.has_omitted || (pass.memory.has_made_portable && !is_too_long);
     if has_cure || user_has_tried {
-        pass.patch.append(json!({ "type": "custom", "customType": REPAIRED_MARK, "data": {} }));
+        pass.patch
+            .append(crate::message::Entry::new(json!({ "type": "custom", "customType": REPAIRED_MARK, "data": {} })));
     } else if is_too_long {
         report_overflow(pass, failures);
     } else if *complaint == Complaint::Unknown || !failures.is_outdated {
@@ -169,8 +170,9 @@ fn remedies(pass: &Pass, failed: RowId) -> Vec<Remedy> {
 /// The id of the largest message that is sent, from this place in the history on.
 fn largest_message(pass: &Pass, from: usize) -> Option<String> {
     let (session, history) = (pass.session, pass.history());
-    let can_be_omitted =
-        |&place: &usize| history.outlines[place].is_sent() && !matches!(history.items[place].origin, Origin::Tail(_));
+    let can_be_omitted = |&place: &usize| {
+        history.outlines[place].is_sent() && !matches!(history.items[place].stored_in, StoredIn::RetainedTail(_))
+    };
     // Usage and other bookkeeping make a short reply's line look long.
     let size = |&place: &usize| {
         let line = session.entry_size(home_of(&history.items[place]));

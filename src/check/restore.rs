@@ -8,9 +8,10 @@ use serde_json::{Value, json};
 use crate::json::{self, text};
 use crate::read::row::Defects;
 use crate::read::salvage::{Ending, Head, LOST_KEY, is_text_key, trim_cut_end, trim_cut_start};
-use crate::session::sent::text_block;
-use crate::session::shape::{self, content_holder, without_state};
+use crate::session::shape;
 use crate::time;
+use crate::untyped::text_block;
+use crate::untyped::without_state;
 
 const END_LOST: &str = "[pisess: the rest of this entry was lost to damage in the session file.]";
 const START_LOST: &str = "[pisess: the start of this entry was lost to damage in the session file.]";
@@ -114,7 +115,7 @@ fn trusted_part(head: &Head, mark: &str) -> Value {
             json::remove(object, keys[keys.len() - 1]);
         }
     }
-    let holder = content_holder(&mut entry);
+    let holder = crate::untyped::content_holder(&mut entry);
     // Pi's interface and extensions rely on the shape of these.
     if keys.iter().take(2).any(|&key| key == "details") {
         json::remove(holder, "details");
@@ -143,7 +144,7 @@ pub(super) fn from_head(head: &Head) -> Option<Value> {
     if !matches!(text(&entry["type"]), "message" | "custom_message") {
         return None;
     }
-    let holder = content_holder(&mut entry);
+    let holder = crate::untyped::content_holder(&mut entry);
     if holder["role"] == "bashExecution" {
         holder.get("command")?;
         if !text(&holder["output"]).contains(END_LOST) {
@@ -385,7 +386,7 @@ fn marked(mut entry: Value, mark: &str) -> Value {
     if entry["type"] == "custom_message" {
         entry["display"] = true.into();
     }
-    let holder = content_holder(&mut entry);
+    let holder = crate::untyped::content_holder(&mut entry);
     match holder.get_mut("content") {
         Some(Value::String(prompt)) if !prompt.contains(mark) => *prompt += &format!("\n{mark}"),
         Some(Value::Array(blocks)) => {
@@ -396,7 +397,7 @@ fn marked(mut entry: Value, mark: &str) -> Value {
                 let first_call = blocks.iter().position(|block| block["type"] == "toolCall");
                 blocks.insert(first_call.unwrap_or(blocks.len()), text_block(mark));
             }
-            shape::mend(&mut entry, Defects::ARGUMENTS);
+            shape::mend(crate::message::Entry::of_mut(&mut entry), Defects::ARGUMENTS);
         }
         _ => {}
     }
@@ -406,6 +407,6 @@ fn marked(mut entry: Value, mark: &str) -> Value {
 /// The text of the prompt that a head is the start of.
 pub(super) fn prompt_in(head: &Head) -> Option<String> {
     let message = Some(&head.value["message"]).filter(|message| message["role"] == "user")?;
-    let prompt = crate::session::sent::joined_text(&message["content"]);
+    let prompt = crate::untyped::joined_text(&message["content"]);
     Some(prompt).filter(|prompt| !prompt.trim().is_empty())
 }

@@ -10,10 +10,9 @@ use serde_json::Value;
 
 use super::restore;
 use crate::json::{self, text};
-use crate::read::row::{Kind, RowId, Target};
+use crate::read::row::{Kind, Pointer, RowId};
 use crate::read::salvage::{self, Found, Head, Mend, Piece};
 use crate::session::Session;
-use crate::session::shape::{fill, zero_usage};
 
 /// Less than the end of one entry and the start of the next, so a shorter gap lies inside one entry.
 const SHORTEST_GAP_BETWEEN_ENTRIES: usize = 80;
@@ -58,7 +57,7 @@ fn missing_ids(session: &Session) -> HashSet<String> {
     let table = session.table();
     let mut missing = HashSet::default();
     for (_, row) in table.entries() {
-        let target = if let Target::Id(key) = table.target_of(row) { Some(key) } else { None };
+        let target = if let Pointer::Id(key) = table.pointer_of(row) { Some(key) } else { None };
         for key in [row.parent].into_iter().chain(target) {
             if key.is_id() && session.find_key(key).is_none() {
                 missing.insert(table.id(key));
@@ -87,7 +86,7 @@ impl<'s> Reviver<'s> {
         let is_settled = |piece: &Piece| matches!(piece.found, Found::Entry(_, mend) if mend != Mend::Joined);
         let mut next = Next::default();
         if let Some(row) = after.filter(|_| !pieces.iter().all(is_settled)) {
-            next = Next::of(&self.session.lines.value(row));
+            next = Next::of(&self.session.stored_entry(row));
         }
         if let Some(ends) = self.false_join(text, &pieces, &next) {
             pieces = ends;
@@ -204,13 +203,13 @@ impl<'s> Reviver<'s> {
         let session = self.session;
         let Some(reply) = entry.get_mut("message").filter(|message| message["role"] == "assistant") else { return };
         // In the short spelling a `usage` would make the file pass for Pi's own.
-        if session.dialect.caution.is_none() {
-            fill(&mut reply["usage"], zero_usage());
+        if !matches!(session.dialect_traits().editing.in_pi, crate::read::dialect::InPi::NeedsConverting(_)) {
+            crate::session::shape::complete_usage(crate::message::Message::of_mut(reply));
         }
         if reply.get("provider").is_none() || reply.get("model").is_none() {
             let above = (first.index().saturating_sub(1000)..first.index()).map(RowId::new);
             let asked = above.rev().find(|&row| matches!(session.kind(row), Kind::Assistant | Kind::ModelChange));
-            let model = asked.and_then(|row| crate::session::context::model_in(&session.entry(row)));
+            let model = asked.and_then(|row| session.load_entry(row).model());
             if let Some(model) = model {
                 reply["provider"] = model["provider"].clone();
                 reply["model"] = model["modelId"].clone();

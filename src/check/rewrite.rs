@@ -9,11 +9,12 @@ use super::outgoing::holder_in;
 use super::pass::Pass;
 use super::state::has_item_ids;
 use crate::json::{self, text};
+use crate::message::Pairing;
 use crate::read::row::{Flags, Kind, RowId};
 use crate::session::Session;
-use crate::session::context::Origin;
-use crate::session::sent::{Pairing, calls_in};
-use crate::session::shape::{content_holder, without_state};
+use crate::session::context::StoredIn;
+use crate::untyped::calls_in;
+use crate::untyped::without_state;
 
 /// A change to one call: the `nth` in its reply that has the id `old_id`.
 #[derive(Default)]
@@ -102,8 +103,8 @@ fn edit_reply(pass: &mut Pass, place: usize, edits: &mut Edits, change: impl Fn(
     let item = &pass.history().items[place];
     pass.patch.edit(item.row, |entry| change(holder_in(entry, item)));
     for &edit in edits.of(pass.session, item.row) {
-        if !pass.session.has(edit, Flags::VOID) {
-            pass.patch.edit(edit, |entry| change(content_holder(entry)));
+        if !pass.session.has(edit, Flags::OMITS_TARGET) {
+            pass.patch.edit(edit, |entry| change(crate::untyped::content_holder(entry)));
         }
     }
 }
@@ -119,7 +120,9 @@ fn rewrite_results(pass: &mut Pass, place: usize, rewrites: &[Rewrite]) {
         if result.row != reply_row {
             break;
         }
-        if matches!(result.origin, Origin::Tail(_)) && pairing == (Pairing::Answers { reply: place }) {
+        if matches!(result.stored_in, StoredIn::RetainedTail(_))
+            && matches!(pairing, Pairing::Answers { reply, .. } if reply == place)
+        {
             pass.patch.edit(result.row, |entry| rewrite_result(holder_in(entry, result), rewrites, &mut seen));
         }
     }

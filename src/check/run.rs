@@ -13,8 +13,8 @@ use crate::error::{Result, refuse};
 use crate::read::dialect::Reach;
 use crate::read::row::{Flags, Kind, Row, RowId};
 use crate::session::Session;
-use crate::session::limits::Recipient;
 use crate::session::patch::Patch;
+use crate::session::recipient::Recipient;
 
 type Check = fn(&mut Pass);
 
@@ -97,13 +97,13 @@ pub fn plan_repair(session: &Session, options: &Options) -> Result<Repair> {
 pub fn plan_repair_with(session: &Session, options: &Options, choices: &Choices) -> Result<Repair> {
     let changes_content = choices.portable || !choices.omit.is_empty();
     let needed = if changes_content { Reach::Everything } else { Reach::Structure };
-    if (changes_content || !choices.parents.is_empty()) && session.dialect.reach < needed {
+    if (changes_content || !choices.parents.is_empty()) && session.dialect_traits().editing.reach < needed {
         refuse!(
             "pisess does not edit the entries of a {} file; `pisess convert` makes one that it can",
             session.dialect()
         );
     }
-    if options.leaf.is_some() && session.dialect.reach < Reach::Structure {
+    if options.leaf.is_some() && session.dialect_traits().editing.reach < Reach::Structure {
         refuse!("pisess does not move the leaf of a {} file; use `pisess fork --at`", session.dialect());
     }
     let mut run = Run::complete(session, options, choices)?;
@@ -185,7 +185,7 @@ impl<'s> Run<'s> {
             run.edit_as_chosen(original, choices)?;
             // A fix can change what the file is taken for, and with that which rules apply.
             for round in 0..MOST_ROUNDS {
-                if run.session.dialect.reach == Reach::Everything {
+                if run.session.dialect_traits().editing.reach == Reach::Everything {
                     run.settle(CONTENT, round > 0)?;
                 }
                 if run.changes == checked {
@@ -194,14 +194,14 @@ impl<'s> Run<'s> {
                 checked = run.changes;
                 run.settle(STRUCTURE, true)?;
             }
-            if run.session.dialect.reach == Reach::Everything {
+            if run.session.dialect_traits().editing.reach == Reach::Everything {
                 run.pass(refused::conclude, false)?;
             }
             run.warn_of_what_is_not_mended()?;
             run.pass(hidden::advise, false)?;
             run.pass(advice::advise, false)?;
         }
-        original.lines.source.verify()?;
+        original.source().verify()?;
         Ok(run)
     }
 
@@ -235,9 +235,9 @@ impl<'s> Run<'s> {
     /// What entries hold is their owner's business, so in some dialects `repair` leaves it alone. The rules
     /// still run, on a copy in memory, and what they find is a warning that `convert` cures.
     fn warn_of_what_is_not_mended(&mut self) -> Result<()> {
-        let dialect = self.session.dialect;
-        let is_mended = dialect.reach == Reach::Everything;
-        if is_mended && dialect.opens_in_pi {
+        let dialect = self.session.dialect_traits();
+        let is_mended = dialect.editing.reach == Reach::Everything;
+        if is_mended && dialect.editing.in_pi != crate::read::dialect::InPi::NeverOpened {
             return Ok(());
         }
         let mut copy = Run::new(&self.session, Memory::default());
@@ -299,15 +299,15 @@ impl<'s> Run<'s> {
         }
         self.pass(tail::cut_archive, false)?;
         self.pass(header::encoding, false)?;
-        if self.session.dialect.translate.is_none() {
+        if self.session.dialect_traits().has_derived_entries() == false {
             self.pass(bytes::rejoin, false)?;
         }
         // Rejoining may have shown the file to be in another dialect.
-        match self.session.dialect.translate {
-            Some(_) => self.pass(tail::foreign_lines, false)?,
-            None => self.pass(bytes::salvage, false)?,
+        match self.session.dialect_traits().has_derived_entries() {
+            true => self.pass(tail::foreign_lines, false)?,
+            false => self.pass(bytes::salvage, false)?,
         };
-        let is_session = self.session.header_row.is_some() || self.session.entries().next().is_some();
+        let is_session = self.session.header_row().is_some() || self.session.entries().next().is_some();
         if !is_session {
             self.memory = Memory::default();
             self.pass(bytes::nothing_to_save, false)?;
@@ -320,7 +320,7 @@ impl<'s> Run<'s> {
     }
 
     fn settle(&mut self, checks: &[Check], is_rerun: bool) -> Result<()> {
-        if self.session.dialect.reach < Reach::Structure {
+        if self.session.dialect_traits().editing.reach < Reach::Structure {
             return self.pass(graph::report_only, false).map(drop);
         }
         // Each check must find nothing in the session as the last change left it.
@@ -354,7 +354,7 @@ impl<'s> Run<'s> {
         let active = self.session.active_leaf();
         let is_marked = active
             .is_some_and(|leaf| self.session.has(leaf, Flags::RESUME_MARK) && self.session.parent(leaf) == Some(row));
-        if active == Some(row) || is_marked || self.session.dialect.reach < Reach::Structure {
+        if active == Some(row) || is_marked || self.session.dialect_traits().editing.reach < Reach::Structure {
             return Ok(());
         }
         let id = self.session.id(row);
@@ -371,13 +371,15 @@ impl<'s> Run<'s> {
             log.findings.iter().any(|f| f.rule.class() == class && f.severity == Severity::Error && !f.is_consequence)
         };
         let root = original.active_leaf().and_then(|leaf| original.ancestors(leaf).last());
-        let is_unreadable = |row: &Row| row.kind.is_damage() && !original.dialect.needs_final_newline;
+        let is_unreadable =
+            |row: &Row| row.kind.is_damage() && !original.dialect_traits().reading.demands.needs_final_newline;
         let outlook = if log.has(&bytes::NO_ENTRIES)
             || !header::is_accepted(original)
-            || (original.dialect.is_strict && original.table().rows.iter().any(is_unreadable))
+            || (original.dialect_traits().reading.demands.needs_every_line
+                && original.table().rows.iter().any(is_unreadable))
         {
             Outlook::Refuses
-        } else if root.is_some_and(|root| original.tree.cycles.contains(&root)) {
+        } else if root.is_some_and(|root| original.cycle_cuts().contains(&root)) {
             Outlook::Hangs
         } else if found("pi_crash") {
             Outlook::Exits
@@ -389,7 +391,7 @@ impl<'s> Run<'s> {
         let (messages, after_repair) =
             (original.items(original.active_leaf()).len(), mended.items(mended.active_leaf()).len());
         let undamaged = messages.max(after_repair + self.memory.removed.len()) + self.lost_from_context();
-        Resume { owner: mended.dialect.owner, outlook, messages, after_repair, undamaged }
+        Resume { owner: mended.dialect_traits().owner, outlook, messages, after_repair, undamaged }
     }
 
     /// How many entries of the context are gone for good.

@@ -11,9 +11,10 @@ use super::rewrite::{self, Edits};
 use super::{Rule, Severity};
 use crate::json::{self, text};
 use crate::read::row::{Clues, Flags};
-use crate::session::limits::{Api, Recipient};
-use crate::session::sent::calls_in;
-use crate::session::shape::without_state;
+use crate::session::limits::Api;
+use crate::session::recipient::Recipient;
+use crate::untyped::calls_in;
+use crate::untyped::without_state;
 use crate::words::count;
 
 pub(super) static BAD_SIGNATURE: Rule = Rule {
@@ -44,7 +45,7 @@ pub(super) fn signatures(pass: &mut Pass) {
     let mut edits = Edits::default();
     // Plain base64 is a sound signature everywhere but in Responses.
     let has_responses = session.table().clues.contains(Clues::RESPONSES);
-    let doubtful = if has_responses { Flags::SIGNED | Flags::SUSPECT } else { Flags::SUSPECT };
+    let doubtful = if has_responses { Flags::HAS_SIGNATURE | Flags::NEEDS_READING } else { Flags::NEEDS_READING };
     for (place, outline) in history.outlines.iter().enumerate() {
         if !outline.is_good_reply() || !outline.flags.intersects(doubtful) {
             continue;
@@ -103,7 +104,7 @@ fn has_state(reply: &Value) -> bool {
 }
 
 /// The replies that are sent and hold state, each with its place in the history.
-fn replies_with_state<'a>(pass: &Pass<'a>) -> impl Iterator<Item = (usize, Value)> + use<'a> {
+fn replies_with_state<'a>(pass: &Pass<'a>) -> impl Iterator<Item = (usize, crate::message::Message)> + use<'a> {
     let (session, history) = (pass.session, pass.history());
     let places = (0..history.items.len()).filter(|&place| history.outlines[place].is_good_reply());
     places.map(|place| (place, session.message(&history.items[place]))).filter(|(_, reply)| has_state(reply))

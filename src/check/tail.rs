@@ -8,9 +8,9 @@ use super::report::Removed;
 use super::{Rule, Severity};
 use crate::read::dialect::Reach;
 use crate::read::row::{Flags, Kind, RowId};
-use crate::session::context::Origin;
-use crate::session::sent::{calls_in, error_result};
-use crate::time;
+use crate::session::context::StoredIn;
+use crate::untyped::calls_in;
+use crate::untyped::error_result;
 use crate::words::count;
 
 pub(super) static TORN_TAIL: Rule = Rule {
@@ -34,7 +34,7 @@ pub(super) static CUT_ARCHIVE: Rule = Rule {
 };
 
 pub(super) fn cut_archive(pass: &mut Pass) {
-    if pass.session.lines.end_at_a_cut {
+    if pass.session.lines().end_at_a_cut {
         let last_line = pass.session.table().rows.last().map_or(1, |row| row.line);
         pass.report_line(&CUT_ARCHIVE, last_line, "the archive is cut short here").fix("keep what can be unpacked");
     }
@@ -43,12 +43,14 @@ pub(super) fn cut_archive(pass: &mut Pass) {
 pub(super) fn back_to_save_point(pass: &mut Pass) {
     let session = pass.session;
     let is_torn = pass.memory.log.has(&TORN_TAIL) || pass.memory.log.has(&CUT_ARCHIVE);
-    if !is_torn || session.dialect.reach < Reach::Structure {
+    if !is_torn || session.dialect_traits().editing.reach < Reach::Structure {
         return;
     }
     // A dialect's filter would hide the waiting calls.
     let history = session.history_of(session.unfiltered_items(session.active_leaf()));
-    let Some(place) = history.waiting.filter(|&place| !matches!(history.items[place].origin, Origin::Tail(_))) else {
+    let Some(place) =
+        history.waiting.filter(|&place| !matches!(history.items[place].stored_in, StoredIn::RetainedTail(_)))
+    else {
         return;
     };
     let reply = history.items[place].row;
@@ -71,8 +73,8 @@ pub(super) fn back_to_save_point(pass: &mut Pass) {
                 call,
                 "The session ended before this call's result was saved. It may or may not have run.",
             );
-            result["timestamp"] = time::of(&pass.patch.time_of(session.active_leaf())).into();
-            pass.patch.append(json!({ "type": "message", "message": result }));
+            result["timestamp"] = pass.patch.time_beside(session.active_leaf()).into();
+            pass.patch.append(crate::message::Entry::new(json!({ "type": "message", "message": result })));
         }
         let fix = format!("close {} with an error result", count(waiting.len(), "waiting call"));
         pass.report(&TORN_TAIL, reply, &[], "the crash left this tool batch half-finished")
@@ -98,9 +100,9 @@ pub(super) fn foreign_lines(pass: &mut Pass) {
     let session = pass.session;
     let own = session.table().iter().filter(|(_, row)| !row.has(Flags::DERIVED));
     let last = own.clone().next_back().map(|(at, _)| at);
-    let can_fix = session.dialect.reach >= Reach::TornTail;
+    let can_fix = session.dialect_traits().editing.reach >= Reach::TornTail;
     for (at, row) in own {
-        let bytes = session.lines.bytes(at);
+        let bytes = session.lines().bytes(at);
         match row.kind {
             Kind::Unparsed if Some(at) == last && can_fix => {
                 pass.report(&TORN_TAIL, at, &[], "the last line is half-written").fix("remove it");
@@ -112,11 +114,17 @@ pub(super) fn foreign_lines(pass: &mut Pass) {
             Kind::Unparsed => {
                 pass.report(&TORN_LINE, at, &[], "this line is not JSON");
             }
-            Kind::Blank if session.dialect.needs_final_newline => {
-                pass.report(&TORN_LINE, at, &[], format!("{} does not accept a blank line", session.dialect.owner));
+            Kind::Blank if session.dialect_traits().reading.demands.needs_final_newline => {
+                pass.report(
+                    &TORN_LINE,
+                    at,
+                    &[],
+                    format!("{} does not accept a blank line", session.dialect_traits().owner),
+                );
             }
-            _ if session.dialect.needs_final_newline && !bytes.ends_with(b"\n") => {
-                let message = format!("the last line has no line feed, so {} will delete it", session.dialect.owner);
+            _ if session.dialect_traits().reading.demands.needs_final_newline && !bytes.ends_with(b"\n") => {
+                let message =
+                    format!("the last line has no line feed, so {} will delete it", session.dialect_traits().owner);
                 pass.report(&TORN_TAIL, at, &[], message).fix("add the line feed");
                 pass.patch.remove(at);
                 pass.patch.insert_line_before(at, bytes.to_vec(), row.line);

@@ -18,7 +18,7 @@ use super::render::{self, health};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Failure {
-    #[error(transparent)]
+    #[error("{}", super::hints::describe(.0))]
     Library(#[from] pisess::Error),
     #[error("cannot write the output: {0}")]
     Output(io::Error),

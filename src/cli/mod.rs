@@ -7,6 +7,7 @@ mod diff;
 mod doctor;
 mod explain;
 mod fork;
+mod hints;
 mod html;
 mod inspect;
 mod ls;

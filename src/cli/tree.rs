@@ -33,7 +33,7 @@ const DEEPEST_INDENT: usize = 8;
 
 pub fn run(app: &mut App, args: Args) -> Outcome {
     let session = app.open(args.session.as_deref())?;
-    let nodes = session.layout(args.all);
+    let nodes = session.layout(if args.all { pisess::Detail::Everything } else { pisess::Detail::Landmarks });
     let numbered: Vec<(usize, &Node)> = nodes.iter().enumerate().collect();
     let out = &mut app.out;
     match args.format {

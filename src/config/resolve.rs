@@ -63,7 +63,9 @@ impl Environment {
         let config = AgentConfig::load(self)?.unwrap_or_default();
         let config_name = config.name();
         let recorded = recorded.map_or(Value::Null, |(session, leaf)| {
-            let (level, mut model) = session.settings(Some(leaf));
+            let settings = session.settings(Some(leaf));
+            let level = settings.thinking_level;
+            let mut model = settings.model.unwrap_or_default().into_json();
             model["thinkingLevel"] = level;
             model
         });

@@ -10,7 +10,9 @@ use serde_json::{Map, Value, json};
 use super::keys::{KeySource, KeyState};
 use crate::error::Result;
 use crate::json;
-use crate::session::limits::{Api, FEWEST_IMAGES, Recipient};
+use crate::session::limits::Api;
+use crate::session::limits::FEWEST_IMAGES;
+use crate::session::recipient::Recipient;
 
 /// How hard a model is asked to think.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]

@@ -14,7 +14,7 @@ pub use words::{Change, Span, similarity, word_changes};
 
 use crate::json;
 use crate::read::row::{Kind, RowId};
-use crate::session::context::Item;
+use crate::session::context::ContextItem;
 use crate::session::{Part, Session, View};
 
 /// After this, an alignment is finished coarsely. It is still a true one.
@@ -37,7 +37,7 @@ pub struct Branch<'s> {
 
 enum Compared {
     Entry(RowId),
-    Message(Item),
+    Message(ContextItem),
 }
 
 /// One step of the alignment. The numbers are for [`Branch::view`].
@@ -70,7 +70,7 @@ impl Branch<'_> {
     pub fn view(&self, place: usize) -> View {
         match &self.items[place] {
             Compared::Entry(row) => view_of(self.session, *row),
-            Compared::Message(item) => self.session.view_message(item.row, self.session.message(item)),
+            Compared::Message(item) => self.session.view_message(item.row, self.session.message(item).into_json()),
         }
     }
 
@@ -93,7 +93,7 @@ impl<'s> Diff<'s> {
             true => a == b,
             false if left.0.id(a) != right.0.id(b) => false,
             false => {
-                left.0.lines.bytes(a) == right.0.lines.bytes(b)
+                left.0.lines().bytes(a) == right.0.lines().bytes(b)
                     || keys_of(&view_of(left.0, a)) == keys_of(&view_of(right.0, b))
             }
         };
@@ -135,7 +135,7 @@ fn view_of(session: &Session, row: RowId) -> View {
                 session.context_rows(row).into_iter().skip(1).filter(|&kept| session.kind(kept).is_spoken()).count();
             Some(format!("(keeps {})", crate::words::count(kept, "message")))
         }
-        Kind::Custom => session.entry(row).get("data").map(json::to_string_pretty),
+        Kind::Custom => session.load_entry(row).get("data").map(json::to_string_pretty),
         _ => None,
     };
     view.parts.extend(text.map(|text| Part::Text { text }));

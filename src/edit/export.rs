@@ -13,7 +13,7 @@ use crate::error::{Result, refuse};
 use crate::read::lines::Line;
 use crate::read::row::{Clues, Flags, Kind, RowId};
 use crate::session::Session;
-use crate::session::context::Origin;
+use crate::session::context::StoredIn;
 use crate::session::patch::Patch;
 use crate::{json, time};
 
@@ -55,7 +55,9 @@ pub fn fork(source: &Session, at: Option<&str>) -> Result<Export> {
     match_context(session, Some(leaf), &mut patch);
     let kept: HashSet<RowId> = rows.iter().map(|&(row, _)| row).collect();
     for (target, label) in session.labels().into_iter().filter(|(target, _)| kept.contains(target)) {
-        patch.append(json!({ "type": "label", "targetId": session.id(target), "label": label }));
+        patch.append(crate::message::Entry::new(
+            json!({ "type": "label", "targetId": session.id(target), "label": label }),
+        ));
     }
     Ok(Export { session: patch.apply()?, set_aside, fixes: mended.fixes })
 }
@@ -73,7 +75,7 @@ pub fn convert(source: &Session) -> Result<Export> {
     }
     match_context(session, mended.leaf, &mut patch);
     if let Some(name) = session.name().filter(|name| copy.name().as_ref() != Some(name)) {
-        patch.append(json!({ "type": "session_info", "name": name }));
+        patch.append(crate::message::Entry::new(json!({ "type": "session_info", "name": name })));
     }
     let converted = patch.apply()?;
     let repair = check::plan_repair(&converted, &check::Options::default())?;
@@ -90,7 +92,7 @@ fn copy(
     rows: &[(RowId, Option<RowId>)],
     successors: &HashMap<RowId, RowId>,
 ) -> Result<(Session, BTreeMap<String, usize>)> {
-    let is_current = session.dialect.is_pi() && session.header().version >= 3;
+    let is_current = session.dialect_traits().is_read_as_written() && session.header().version >= 3;
     let line = |entry: &Value, number| Line::New((json::to_string(entry) + "\n").into_bytes(), number);
     let copy_row = |(mut lines, mut names): (Vec<Line>, Vec<String>), &(row, parent): &(RowId, Option<RowId>)| {
         let boundary =
@@ -99,11 +101,11 @@ fn copy(
             lines.push(Line::Old(row));
             return (lines, names);
         }
-        let mut entry = session.entry(row);
+        let mut entry = session.load_entry(row);
         session.spell_out_links(row, &mut entry);
         entry["parentId"] = parent.map(|parent| session.id(parent)).into();
         boundary.into_iter().for_each(|&kept| entry["firstKeptEntryId"] = session.id(kept).into());
-        let (entries, set_aside) = translate::for_pi(session, row, entry);
+        let (entries, set_aside) = translate::for_pi(session, row, entry.into_json());
         lines.extend(entries.iter().map(|entry| line(entry, session.line(row))));
         names.extend(set_aside);
         (lines, names)
@@ -114,7 +116,8 @@ fn copy(
         names.into_iter().for_each(|name| *set_aside.entry(name).or_default() += 1);
         lines
     });
-    let mut lines = session.lines.rearranged([line(&header_for(session), 1)].into_iter().chain(lines), Flags::empty());
+    let mut lines =
+        session.lines().rearranged([line(&header_for(session), 1)].into_iter().chain(lines), Flags::empty());
     lines.table.clues = Clues::SESSION | Clues::MESSAGE | (lines.table.clues & Clues::RESPONSES);
     Ok((Session::link(lines)?, set_aside))
 }
@@ -126,10 +129,10 @@ fn header_for(source: &Session) -> Value {
         header["cwd"] = source.header().cwd.as_str().into();
     }
     // What came through a pipe has no path, and is known by its id.
-    let path = source.lines.source.origin.as_ref().and_then(|_| std::path::absolute(source.path()).ok());
+    let path = source.source().opened.as_ref().and_then(|_| std::path::absolute(source.path()).ok());
     header["parentSession"] =
         path.map_or(source.header().id.clone(), |path| path.to_string_lossy().into_owned()).into();
-    if !source.dialect.is_pi() {
+    if !source.dialect_traits().is_read_as_written() {
         header["convertedFrom"] = source.dialect().into();
     }
     header
@@ -137,17 +140,20 @@ fn header_for(source: &Session) -> Value {
 
 /// Appends the edits that make Pi leave out what the source's owner leaves out.
 fn match_context(source: &Session, leaf: Option<RowId>, patch: &mut Patch) {
-    if source.dialect.filter.is_none() {
+    if source.dialect_traits().filters_messages() == false {
         return;
     }
-    let owners = source.items(leaf).into_iter().filter(|item| item.origin == Origin::Entry);
-    let mut owners: HashMap<RowId, Value> = owners.map(|item| (item.row, source.message(&item))).collect();
-    for item in source.unfiltered_items(leaf).iter().filter(|item| item.origin == Origin::Entry) {
+    let owners = source.items(leaf).into_iter().filter(|item| item.stored_in == StoredIn::Entry);
+    let mut owners: HashMap<RowId, crate::message::Message> =
+        owners.map(|item| (item.row, source.message(&item))).collect();
+    for item in source.unfiltered_items(leaf).iter().filter(|item| item.stored_in == StoredIn::Entry) {
         let replacement = match owners.remove(&item.row) {
             Some(message) if message == source.message(item) => continue,
             Some(message) => json!({ "content": message["content"] }),
             None => Value::Null,
         };
-        patch.append(json!({ "type": "context_edit", "targetId": source.id(item.row), "replacement": replacement }));
+        patch.append(crate::message::Entry::new(
+            json!({ "type": "context_edit", "targetId": source.id(item.row), "replacement": replacement }),
+        ));
     }
 }

@@ -42,7 +42,7 @@ impl<'s> Journal<'s> {
         let mut file = journal.attach()?;
         let held = Session::open(path)?;
         let last = RowId::new(held.table().rows.len().saturating_sub(1));
-        if held.lines.bytes(last).ends_with(b"\n") {
+        if held.lines().bytes(last).ends_with(b"\n") {
             let held = journal.checked(held)?;
             return Ok((journal, Some(held)));
         }

@@ -15,7 +15,7 @@ pub(crate) fn damage_in(session: &Session) -> Result<Vec<Finding>> {
 
 /// Fails unless the file at `written` holds the entries of `planned`, and no kind of damage that its source lacked.
 pub(super) fn read_back(planned: &Session, written: &Path) -> Result<()> {
-    let source = &planned.lines.source;
+    let source = &planned.source();
     let fail = |what: String| {
         source.verify()?;
         refuse!("the result for {} {what}, so it was not kept; please report this", source.path.display())
@@ -33,7 +33,7 @@ pub(super) fn read_back(planned: &Session, written: &Path) -> Result<()> {
         return Ok(());
     }
     // `move` and `slim` carry over what they find.
-    let inherited = damage_in(&Session::read(source.clone(), ReadOptions::default())?)?;
+    let inherited = damage_in(&Session::read((*source).clone(), ReadOptions::default())?)?;
     for finding in damage {
         if !inherited.iter().any(|old| old.rule.code == finding.rule.code) {
             return fail(format!("would be damaged (line {}: {})", finding.line, finding.message));

@@ -13,8 +13,8 @@ use crate::read::dialect::Reach;
 use crate::read::row::{Flags, Kind, RowId};
 use crate::session::Session;
 use crate::session::patch::Patch;
-use crate::session::sent::{joined_text, text_block};
-use crate::session::shape::content_holder;
+use crate::untyped::joined_text;
+use crate::untyped::text_block;
 use crate::words::size;
 
 /// Output of up to this many bytes stays.
@@ -67,7 +67,7 @@ fn save(savings: &mut Savings, kind: &'static str, count: usize, bytes: u64) {
 
 /// Works out what can go. Nothing is written.
 pub fn slim(session: &Session, options: &SlimOptions) -> Result<Slim> {
-    if session.dialect.reach < Reach::Everything {
+    if session.dialect_traits().editing.reach < Reach::Everything {
         refuse!(
             "pisess does not shrink {}, a {} file; `pisess convert` makes one that it can",
             session.path().display(),
@@ -101,12 +101,12 @@ pub fn slim(session: &Session, options: &SlimOptions) -> Result<Slim> {
     let mut patch = Patch::new(source);
     for batch in source.entries().collect::<Vec<_>>().chunks(4096) {
         for (row, entry, saved) in batch.par_iter().filter_map(shrink).collect::<Vec<_>>() {
-            patch.replace(row, &entry);
+            patch.replace(row, crate::message::Entry::of(&entry));
             saved.into_iter().for_each(|(kind, saving)| save(&mut savings, kind, saving.count, saving.bytes));
         }
     }
     let slimmed = (!savings.is_empty()).then(|| patch.apply()).transpose()?;
-    let length = |session: &Session| session.lines.slices().iter().map(|slice| slice.len() as u64).sum();
+    let length = |session: &Session| session.lines().slices().iter().map(|slice| slice.len() as u64).sum();
     Ok(Slim { before: session.size(), after: slimmed.as_ref().map_or(session.size(), length), savings, slimmed })
 }
 
@@ -134,13 +134,15 @@ fn without_branches(session: &Session, savings: &mut Savings) -> Result<Session>
         patch.resume_from(leaf);
     }
     if pruned.name() != session.name() {
-        patch.append(json!({ "type": "session_info", "name": session.name().unwrap_or_default() }));
+        patch.append(crate::message::Entry::new(
+            json!({ "type": "session_info", "name": session.name().unwrap_or_default() }),
+        ));
     }
     let (wanted, left) = (session.labels(), pruned.labels());
     let labelled = wanted.keys().copied().chain(left.keys().filter_map(|&row| session.find(&pruned.id(row))));
     for row in labelled.filter(|row| is_kept[row.index()]).collect::<std::collections::BTreeSet<_>>() {
         if pruned.find(&session.id(row)).and_then(|kept| left.get(&kept)) != wanted.get(&row) {
-            patch.append(json!({ "type": "label", "targetId": session.id(row), "label": wanted.get(&row).map_or("", String::as_str) }));
+            patch.append(crate::message::Entry::new(json!({ "type": "label", "targetId": session.id(row), "label": wanted.get(&row).map_or("", String::as_str) })));
         }
     }
     patch.apply()
@@ -161,14 +163,14 @@ impl Shrinker<'_> {
             || (self.output && matches!(kind, Kind::ToolResult | Kind::Bash) && length > LARGE_OUTPUT)
             || (self.options.details && kind == Kind::ToolResult)
             || (!self.options.custom.is_empty() && kind == Kind::Custom);
-        let mut entry = may_shrink.then(|| session.lines.value(row)).filter(Value::is_object)?;
+        let mut entry = may_shrink.then(|| session.stored_entry(row).into_json()).filter(Value::is_object)?;
         if entry["type"] == "custom" && self.options.custom.iter().any(|name| entry["customType"] == **name) {
             // Under its own type, the note would reach an extension that expects its data.
             save(&mut self.savings, "custom", 1, json::to_string(&entry["data"]).len() as u64);
             (entry["data"], entry["customType"]) = (json!({ "was": entry["customType"] }), "pisess.slimmed".into());
         }
         json::items_mut(&mut entry, "retainedTail").iter_mut().for_each(|message| self.message(message));
-        self.message(content_holder(&mut entry));
+        self.message(crate::untyped::content_holder(&mut entry));
         (!self.savings.is_empty()).then_some((row, entry, self.savings))
     }
 

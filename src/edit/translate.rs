@@ -4,17 +4,17 @@ use serde_json::{Value, json};
 
 use crate::json::{self, text};
 use crate::read::dialect::is_blob_reference;
+use crate::read::parser::parse_line;
 use crate::read::row::{Flags, Kind, RowId};
-use crate::read::scan::scan_line;
 use crate::session::limits::Api;
-use crate::session::sent::text_block;
 use crate::session::{Session, shape};
 use crate::time;
+use crate::untyped::text_block;
 
 /// The entries, and the name of the entry's type if Pi has no counterpart for it.
 pub(super) fn for_pi(session: &Session, row: RowId, mut entry: Value) -> (Vec<Value>, Option<String>) {
     let mut set_aside = None;
-    let mut entries = if session.dialect.is_pi() {
+    let mut entries = if session.dialect_traits().is_read_as_written() {
         vec![entry]
     } else {
         json::remove(&mut entry, "appendMode");
@@ -24,7 +24,7 @@ pub(super) fn for_pi(session: &Session, row: RowId, mut entry: Value) -> (Vec<Va
             Kind::Reset => reset(session, row, entry),
             Kind::OtherRole if entry["message"].is_object() => vec![as_custom_message(session, row, entry)],
             Kind::Custom | Kind::Unknown | Kind::ModelChange if name != "custom" && name != "model_change" => {
-                shape::set_aside(&mut entry, &format!("{}.{name}", session.dialect()));
+                shape::set_aside(crate::message::Entry::of_mut(&mut entry), &format!("{}.{name}", session.dialect()));
                 set_aside = Some(name);
                 vec![entry]
             }
@@ -32,12 +32,12 @@ pub(super) fn for_pi(session: &Session, row: RowId, mut entry: Value) -> (Vec<Va
         }
     };
     for entry in &mut entries {
-        if !session.dialect.is_pi() {
+        if !session.dialect_traits().is_read_as_written() {
             complete(entry);
         }
-        let defects = scan_line(json::to_string(entry).as_bytes()).rows[0].defects;
+        let defects = parse_line(json::to_string(entry).as_bytes()).rows[0].defects;
         if !defects.is_empty() {
-            shape::mend(entry, defects);
+            shape::mend(crate::message::Entry::of_mut(entry), defects);
         }
     }
     (entries, set_aside)
@@ -60,7 +60,7 @@ fn chain(first: Value, more: Vec<Value>) -> Vec<Value> {
 fn compaction(session: &Session, row: RowId, mut entry: Value) -> Vec<Value> {
     json::remove(&mut entry, "retainedTail");
     let holds_a_summary = || session.context_rows(row)[1..].iter().any(|&kept| session.kind(kept) == Kind::Compaction);
-    if !(session.has(row, Flags::HAS_TAIL) || session.dialect.repeats_summaries && holds_a_summary()) {
+    if !(session.has(row, Flags::HAS_TAIL) || session.dialect_traits().reading.repeats_summaries && holds_a_summary()) {
         if session.boundary(row).is_none() {
             entry["firstKeptEntryId"] = entry["id"].clone();
         }
@@ -72,7 +72,12 @@ fn compaction(session: &Session, row: RowId, mut entry: Value) -> Vec<Value> {
         .skip(1)
         .filter(|&above| session.kind(above).is_spoken() && session.kind(above) != Kind::Compaction);
     let originals: Vec<RowId> = above.take(tail.len()).collect();
-    if originals.iter().rev().map(|&original| session.message_of(session.entry(original))).eq(tail.iter().cloned()) {
+    if originals
+        .iter()
+        .rev()
+        .map(|&original| session.message_of(session.load_entry(original)).into_json())
+        .eq(tail.iter().cloned())
+    {
         entry["firstKeptEntryId"] = session.id(originals.last().copied().unwrap_or(row)).into();
         return vec![entry];
     }
@@ -127,12 +132,12 @@ fn as_custom_message(session: &Session, row: RowId, mut entry: Value) -> Value {
 fn complete(entry: &mut Value) {
     let time = time::of(&entry["timestamp"]).unwrap_or_default();
     entry["timestamp"] = time::iso(time).into();
-    let holder = shape::content_holder(entry);
+    let holder = crate::untyped::content_holder(entry);
     if holder["role"].is_string() && holder["timestamp"].is_null() {
         holder["timestamp"] = time.into();
     }
     if holder["role"] == "assistant" {
-        shape::fill(&mut holder["usage"], shape::zero_usage());
+        shape::complete_usage(crate::message::Message::of_mut(holder));
         if holder["api"].is_null() {
             holder["api"] = Api::usual_for(text(&holder["provider"])).unwrap_or(Api::Chat).name().into();
         }

@@ -85,8 +85,8 @@ pub fn replace(changed: &Session) -> Result<Replaced> {
 }
 
 fn replace_with(changed: &Session, before: Hook) -> Result<Replaced> {
-    let source = &changed.lines.source;
-    let Some(origin) = source.origin.as_ref().filter(|_| !source.is_archive) else {
+    let source = &changed.source();
+    let Some(origin) = source.opened.as_ref().filter(|_| !source.is_archive) else {
         refuse!("{} is a pipe or an archive, and cannot be changed in place; use -o FILE", source.path.display());
     };
     let path = &fs::canonicalize(&source.path).during("find", &source.path)?;
@@ -96,7 +96,7 @@ fn replace_with(changed: &Session, before: Hook) -> Result<Replaced> {
         _ => Err(Error::Changed(path.clone())),
     };
     verify()?;
-    let slices = changed.lines.slices();
+    let slices = changed.lines().slices();
     let mut hash = Xxh3::new();
     slices.iter().for_each(|slice| hash.update(slice));
 
@@ -139,16 +139,16 @@ pub fn write_new(session: &Session, path: &Path) -> Result<()> {
     if path.symlink_metadata().is_ok() {
         return Err(exists());
     }
-    let source = &session.lines.source;
-    let mut slices = session.lines.slices();
+    let source = &session.source();
+    let mut slices = session.lines().slices();
     // Whoever appends next must start on a line of its own.
     if slices.last().is_some_and(|last| !last.ends_with(b"\n")) {
-        slices.push(session.lines.line_ending());
+        slices.push(session.lines().line_ending());
     }
     let name = side_name(path, ".", &format!(".pisess-tmp{}", std::process::id()));
     let (temporary, file) = Provisional::create(name, create_private).during("create", path)?;
     write_slices(&file, &slices).during("write", path)?;
-    if let Some(origin) = &source.origin {
+    if let Some(origin) = &source.opened {
         file.set_permissions(writable_by_owner(&origin.metadata)).during("write", path)?;
     }
     file.sync_all().during("write", path)?;

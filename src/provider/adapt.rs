@@ -6,8 +6,9 @@ use serde_json::{Value, json};
 use super::{Conversation, is_blank, protocol};
 use crate::config::Target;
 use crate::json::{self, text};
-use crate::session::limits::{Api, plain_id};
-use crate::session::sent::text_block;
+use crate::session::limits::Api;
+use crate::session::limits::plain_id;
+use crate::untyped::text_block;
 
 pub(super) fn adapt(target: &Target, conversation: &mut Conversation) {
     let recipient = target.recipient();
@@ -15,7 +16,7 @@ pub(super) fn adapt(target: &Target, conversation: &mut Conversation) {
     // Each old id's new one, and each new id's old one.
     let (mut renamed, mut owners) = (HashMap::<String, String>::default(), HashMap::<String, String>::default());
     for message in &mut conversation.messages {
-        let is_own = recipient.wrote(message);
+        let is_own = recipient.wrote(crate::message::Message::of(message));
         let Some(mut blocks) = message["content"].as_array_mut().map(std::mem::take) else { continue };
         if target.blocks_images {
             blocks = without_images(&blocks, "Image reading is disabled.");

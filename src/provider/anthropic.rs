@@ -8,7 +8,8 @@ use super::{Conversation, Protocol, images_in, is_blank, thinking_budget, turns}
 use crate::config::{Target, Thinking, thinks_adaptively};
 use crate::json::{self, text};
 use crate::session::limits::plain_id;
-use crate::session::sent::{joined_text, text_block};
+use crate::untyped::joined_text;
+use crate::untyped::text_block;
 
 pub(super) const PROTOCOL: Protocol = Protocol {
     path: |_| "/v1/messages".to_owned(),

@@ -9,7 +9,8 @@ use super::{Conversation, Protocol, data_url, images_in, is_blank, result_text, 
 use crate::config::{Target, Thinking};
 use crate::json::{self, text};
 use crate::session::limits::plain_id;
-use crate::session::sent::{calls_in, text_block};
+use crate::untyped::calls_in;
+use crate::untyped::text_block;
 
 pub(super) const PROTOCOL: Protocol = Protocol {
     path: |_| "/chat/completions".to_owned(),

@@ -15,7 +15,8 @@ use super::{Request, anthropic, protocol};
 use crate::config::{Target, is_loopback};
 use crate::error::{Error, Result};
 use crate::json;
-use crate::session::limits::{Api, LIMITS};
+use crate::session::limits::Api;
+use crate::session::limits::LIMITS;
 use crate::words::gist;
 
 const MAX_RESPONSE_BYTES: u64 = 128 << 20;

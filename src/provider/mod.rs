@@ -144,7 +144,7 @@ fn images_in(message: &Value) -> impl Iterator<Item = &Value> {
 
 /// A result's text, or what stands for it if it has none.
 fn result_text(result: &Value, if_empty: &str) -> String {
-    match crate::session::sent::joined_text(&result["content"]) {
+    match crate::untyped::joined_text(&result["content"]) {
         text if !text.trim().is_empty() => text,
         _ if images_in(result).next().is_some() => "(see attached image)".to_owned(),
         _ => if_empty.to_owned(),
@@ -160,7 +160,7 @@ fn turns(messages: &[Value]) -> impl Iterator<Item = (&str, &[Value])> {
 /// A user's content as blocks, even where it is stored as a string.
 fn blocks_of(message: &Value) -> std::borrow::Cow<'_, [Value]> {
     match &message["content"] {
-        Value::String(prompt) => vec![crate::session::sent::text_block(prompt.as_str())].into(),
+        Value::String(prompt) => vec![crate::untyped::text_block(prompt.as_str())].into(),
         blocks => json::items(blocks).into(),
     }
 }

@@ -8,7 +8,7 @@ use super::{Conversation, Protocol, blocks_of, data_url, images_in, is_blank, re
 use crate::config::{Target, Thinking};
 use crate::json::{self, text};
 use crate::session::limits::plain_id;
-use crate::session::sent::joined_text;
+use crate::untyped::joined_text;
 
 pub(super) const PROTOCOL: Protocol = Protocol {
     path: |_| "/responses".to_owned(),

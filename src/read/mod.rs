@@ -1,11 +1,16 @@
-//! Bytes to lines to one small row per line, in parallel. Only this module knows dialect spellings.
+//! Bytes to lines to one small row for each line, in parallel.
+//!
+//! [`source`] gets the text, [`scan`] shares its lines out among the cores, [`parser`] parses each, and [`facts`] makes
+//! its row. [`dialect`] then works out which program wrote the file. [`salvage`] reads what did not parse.
 
 mod abridge;
 pub(crate) mod dialect;
 mod facts;
+pub(crate) mod index;
 pub(crate) mod ledger;
 pub(crate) mod lines;
 mod map;
+pub(crate) mod parser;
 pub(crate) mod row;
 pub(crate) mod salvage;
 pub(crate) mod scan;
@@ -13,6 +18,7 @@ pub(crate) mod source;
 pub(crate) mod table;
 mod tape;
 
+pub(crate) use facts::{REPAIRED_MARK, RESUME_MARK};
 pub use map::{a_mapped_file_shrank, survive_truncation};
 
 /// Node cannot hold a longer string, so Pi can neither write nor read a longer line.

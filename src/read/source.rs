@@ -36,21 +36,25 @@ impl Deref for Bytes {
 }
 
 /// The regular file that a source was read from, and its state at that moment.
-pub(crate) struct Origin {
+pub(crate) struct OpenFile {
     pub file: File,
     pub metadata: Metadata,
 }
 
+/// The text of one session.
 pub(crate) struct Source {
     pub path: PathBuf,
-    pub origin: Option<Origin>,
+    /// `None` for a pipe, or for bytes in memory.
+    pub opened: Option<OpenFile>,
     /// The encoding that a byte order mark announced. Pi refuses any such file.
     pub marked_as: Option<&'static Encoding>,
     pub is_archive: bool,
     /// The archive ends too early, and the text is what could be unpacked.
     pub is_cut_archive: bool,
     bytes: Bytes,
+    /// The length of the byte order mark, if `bytes` still has one.
     text_start: usize,
+    /// Of `bytes`, when they were opened.
     fingerprint: u64,
 }
 
@@ -68,7 +72,7 @@ impl Source {
         } else {
             Bytes::Mapped(map::map(&file).during("map", path)?)
         };
-        Self::new(path, bytes, Some(Origin { file, metadata }))
+        Self::new(path, bytes, Some(OpenFile { file, metadata }))
     }
 
     pub fn from_reader(name: &Path, reader: impl Read) -> Result<Self> {
@@ -79,29 +83,30 @@ impl Source {
         Self::new(name, Bytes::Held(bytes), None)
     }
 
-    fn new(path: &Path, stored: Bytes, origin: Option<Origin>) -> Result<Self> {
+    fn new(path: &Path, stored: Bytes, opened: Option<OpenFile>) -> Result<Self> {
+        let mut unpacked = None;
         let mut is_cut_archive = false;
-        let mut unpack = |decoder: &mut dyn Read| {
-            let reader = UntilCut { decoder, was_cut: &mut is_cut_archive };
-            spool(path, reader, MAX_UNPACKED_BYTES, "an archive may unpack to")
-        };
-        let unpacked = match *stored {
-            [0x1f, 0x8b, ..] => Some(unpack(&mut flate2::bufread::MultiGzDecoder::new(&*stored))?),
-            [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => {
-                Some(unpack(&mut zstd::Decoder::with_buffer(&*stored).during("unpack", path)?)?)
-            }
-            _ => None,
-        };
+        if let Some(decoder) = archive_decoder(&stored).during("unpack", path)? {
+            let mut reader = UntilCut { decoder, was_cut: false };
+            unpacked = Some(spool(path, &mut reader, MAX_UNPACKED_BYTES, "an archive may unpack to")?);
+            is_cut_archive = reader.was_cut;
+        }
         let is_archive = unpacked.is_some();
         let mut bytes = unpacked.unwrap_or(stored);
-        let (marked_as, mut text_start) = Encoding::for_bom(&bytes).map_or((None, 0), |(name, len)| (Some(name), len));
-        if let Some(Cow::Owned(text)) = marked_as.map(|encoding| encoding.decode(&bytes).0) {
-            (bytes, text_start) = (Bytes::Held(text.into_bytes()), 0);
+
+        let mut marked_as = None;
+        let mut text_start = 0;
+        if let Some((encoding, mark_length)) = Encoding::for_bom(&bytes) {
+            marked_as = Some(encoding);
+            match encoding.decode(&bytes).0 {
+                Cow::Borrowed(_) => text_start = mark_length,
+                Cow::Owned(text) => bytes = Bytes::Held(text.into_bytes()),
+            }
         }
         let fingerprint = fingerprint(&bytes);
         Ok(Self {
             path: path.to_owned(),
-            origin,
+            opened,
             marked_as,
             is_archive,
             is_cut_archive,
@@ -117,35 +122,54 @@ impl Source {
 
     /// Fails if the mapped file was cut or rewritten since it was opened. An append does no harm.
     pub fn verify(&self) -> Result<()> {
-        let (Bytes::Mapped(map), Some(origin), false) = (&self.bytes, &self.origin, self.is_archive) else {
+        // Only a map of the file itself can change. Anything else is our own copy.
+        let Bytes::Mapped(map) = &self.bytes else { return Ok(()) };
+        let Some(opened) = &self.opened else { return Ok(()) };
+        if self.is_archive {
             return Ok(());
-        };
-        let now = origin.file.metadata().during("read", &self.path)?;
+        }
+        let now = opened.file.metadata().during("read", &self.path)?;
         // An append makes the file longer, so a write that leaves its length alone went over old bytes.
         let was_overwritten =
-            now.len() == origin.metadata.len() && now.modified().ok() != origin.metadata.modified().ok();
+            now.len() == opened.metadata.len() && now.modified().ok() != opened.metadata.modified().ok();
         if was_overwritten || now.len() < map.len() as u64 || fingerprint(map) != self.fingerprint {
             return Err(Error::Changed(self.path.clone()));
         }
         Ok(())
     }
 
+    /// The error for a text that is past a limit, unless it only seems so because the file changed while it was read.
     pub fn over_limit(&self, limit: String) -> Error {
-        self.verify().err().unwrap_or(Error::OverLimit { path: self.path.clone(), limit })
+        match self.verify() {
+            Ok(()) => Error::OverLimit { path: self.path.clone(), limit },
+            Err(changed) => changed,
+        }
     }
 }
 
-/// Takes the early end of an archive for its end, so that what came before can be saved.
+/// A reader that unpacks the bytes, if they start as gzip or zstd does.
+fn archive_decoder(stored: &[u8]) -> io::Result<Option<Box<dyn Read + '_>>> {
+    Ok(match stored {
+        [0x1f, 0x8b, ..] => Some(Box::new(flate2::bufread::MultiGzDecoder::new(stored))),
+        // A zstd file may also start with a frame that is to be skipped.
+        [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => {
+            Some(Box::new(zstd::Decoder::with_buffer(stored)?))
+        }
+        _ => None,
+    })
+}
+
+/// Reads an archive that ends too early as if it ended there, so that what came before can be saved.
 struct UntilCut<'a> {
-    decoder: &'a mut dyn Read,
-    was_cut: &'a mut bool,
+    decoder: Box<dyn Read + 'a>,
+    was_cut: bool,
 }
 
 impl Read for UntilCut<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         match self.decoder.read(buffer) {
             Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => {
-                *self.was_cut = true;
+                self.was_cut = true;
                 Ok(0)
             }
             read => read,
@@ -165,11 +189,13 @@ fn fingerprint(bytes: &[u8]) -> u64 {
     hash
 }
 
+/// Reads a stream to its end, but stops as soon as it or one of its lines is past the limit.
 fn spool(path: &Path, mut reader: impl Read, limit: u64, limit_is_what: &str) -> Result<Bytes> {
     let over = |limit| Err(Error::OverLimit { path: path.to_owned(), limit });
     let mut store = tempfile::spooled_tempfile(LARGEST_HELD);
     let mut buffer = vec![0; 1 << 20];
-    let (mut total, mut line_length) = (0, 0);
+    let mut total = 0;
+    let mut line_length = 0;
     loop {
         let piece = match reader.read(&mut buffer) {
             Ok(0) => break,
@@ -177,7 +203,10 @@ fn spool(path: &Path, mut reader: impl Read, limit: u64, limit_is_what: &str) ->
             read => &buffer[..read.during("read", path)?],
         };
         total += piece.len() as u64;
-        line_length = memchr::memrchr(b'\n', piece).map_or(line_length + piece.len(), |at| piece.len() - at);
+        match memchr::memrchr(b'\n', piece) {
+            Some(line_feed) => line_length = piece.len() - line_feed,
+            None => line_length += piece.len(),
+        }
         if line_length > MAX_LINE_BYTES {
             return over(line_limit());
         }

@@ -1,23 +1,24 @@
 //! The rows of one file, with the lists that they point into.
 
-use std::hash::BuildHasher;
 use std::ops::{Index, IndexMut};
 
 use foldhash::fast::RandomState;
-use hashbrown::HashTable;
-use hashbrown::hash_table::Entry;
 use indexmap::IndexSet;
-use rayon::prelude::*;
 
-use super::row::{Clues, Key, Row, RowId, Target};
+use super::row::{Clues, Key, Pointer, Row, RowId};
+use crate::message::CallKey;
 
 /// Strings, each kept once and known by its place.
 #[derive(Clone, Default)]
 pub(crate) struct Names(IndexSet<Box<str>, RandomState>);
 
 impl Names {
+    /// The place of `name`, which is added if it is new.
     pub fn intern(&mut self, name: &str) -> usize {
-        self.0.get_index_of(name).unwrap_or_else(|| self.0.insert_full(name.into()).0)
+        match self.0.get_index_of(name) {
+            Some(index) => index,
+            None => self.0.insert_full(name.into()).0,
+        }
     }
 
     /// Adds the names of `other`, and returns the new place of each.
@@ -30,80 +31,115 @@ impl Names {
     }
 }
 
+/// One row for each line of a file.
 #[derive(Clone)]
 pub(crate) struct Table {
     pub rows: Vec<Row>,
-    /// For each reply and result, a count and then that many hashes of call ids. Place 0 is "none".
-    pub calls: Vec<u64>,
-    /// Place 0 is "none".
-    pub targets: Vec<Target>,
     pub clues: Clues,
+    /// For each reply and result, a count and then that many call keys. Rows that have none share place 0.
+    pub(super) calls: Vec<CallKey>,
+    /// What each compaction, edit, label and leaf move points at. Rows that point at nothing share place 0.
+    pub(super) pointers: Vec<Pointer>,
     long_ids: Names,
 }
 
 impl Default for Table {
     fn default() -> Self {
-        let targets = vec![Target::Id(Key::MISSING)];
-        Self { rows: Vec::new(), calls: vec![0], targets, clues: Clues::empty(), long_ids: Names::default() }
+        Self {
+            rows: Vec::new(),
+            clues: Clues::empty(),
+            calls: vec![0],
+            pointers: vec![Pointer::Id(Key::MISSING)],
+            long_ids: Names::default(),
+        }
     }
 }
 
 impl Table {
-    /// A table in which this one's rows would mean the same.
-    pub fn without_rows(&self) -> Table {
-        let (calls, targets, long_ids) = (self.calls.clone(), self.targets.clone(), self.long_ids.clone());
-        Table { rows: Vec::new(), calls, targets, clues: self.clues, long_ids }
+    /// A table with no rows yet, into which rows of this one can be copied as they are.
+    pub(super) fn without_rows(&self) -> Table {
+        Table {
+            rows: Vec::new(),
+            clues: self.clues,
+            calls: self.calls.clone(),
+            pointers: self.pointers.clone(),
+            long_ids: self.long_ids.clone(),
+        }
     }
 
-    pub fn intern(&mut self, id: &str) -> Key {
+    /// The key of `id`, which is listed if it is long and new.
+    pub(super) fn intern(&mut self, id: &str) -> Key {
         Key::packed(id).unwrap_or_else(|| Key::listed(self.long_ids.intern(id)))
     }
 
-    /// The key of `id`, if any row could have it.
+    /// The key of `id`. `None` for a long id that no line mentions.
     pub fn key(&self, id: &str) -> Option<Key> {
         Key::packed(id).or_else(|| self.long_ids.0.get_index_of(id).map(Key::listed))
     }
 
+    /// The id that a key stands for, or the empty string.
     pub fn id(&self, key: Key) -> String {
         match key.list_index() {
             Some(index) => self.long_ids.get(index).to_owned(),
-            None if key.is_id() => String::from_utf8_lossy(&key.0.to_le_bytes()).trim_end_matches('\0').to_owned(),
+            None if key.is_id() => key.unpacked(),
             None => String::new(),
         }
     }
 
-    pub fn calls_of(&self, row: &Row) -> &[u64] {
-        let at = if row.has_calls() { row.extra as usize } else { 0 };
-        &self.calls[at + 1..][..self.calls[at] as usize]
+    /// The calls that a reply makes, or the one that a result answers.
+    pub fn calls_of(&self, row: &Row) -> &[CallKey] {
+        let at = if row.has_calls() { row.references as usize } else { 0 };
+        let count = self.calls[at] as usize;
+        &self.calls[at + 1..][..count]
     }
 
-    pub fn target_of(&self, row: &Row) -> Target {
-        self.targets[if row.has_calls() { 0 } else { row.extra as usize }]
+    pub fn pointer_of(&self, row: &Row) -> Pointer {
+        let at = if row.has_calls() { 0 } else { row.references as usize };
+        self.pointers[at]
     }
 
+    /// A leaf move has a second pointer: to the entry that the next one is appended under.
+    pub(super) fn append_pointer_of(&self, leaf_move: &Row) -> Pointer {
+        self.pointers[leaf_move.references as usize + 1]
+    }
+
+    /// Every line, in file order.
     pub fn iter(&self) -> impl DoubleEndedIterator<Item = (RowId, &Row)> + Clone {
         self.rows.iter().enumerate().map(|(index, row)| (RowId::new(index), row))
     }
 
+    /// The lines that are entries, leaf moves included.
     pub fn entries(&self) -> impl DoubleEndedIterator<Item = (RowId, &Row)> + Clone {
         self.iter().filter(|(_, row)| row.kind.is_entry())
     }
 
-    /// Moves the rows of `piece` to the end of this table, `lines` further down than they were.
-    pub fn absorb(&mut self, piece: &mut Table, lines: u32) {
-        let places = self.long_ids.absorb(&mut piece.long_ids);
-        let rekey = |key: Key| key.list_index().map_or(key, |index| Key::listed(places[index]));
-        let (calls, targets) = (self.calls.len() as u32 - 1, self.targets.len() as u32 - 1);
+    /// The first line that passes a test.
+    pub fn find(&self, test: impl Fn(&Row) -> bool) -> Option<RowId> {
+        self.rows.iter().position(test).map(RowId::new)
+    }
+
+    /// Moves the rows of `piece` to the end of this table, and adds `lines_before` to their line numbers.
+    pub(super) fn absorb(&mut self, piece: &mut Table, lines_before: u32) {
+        let new_places = self.long_ids.absorb(&mut piece.long_ids);
+        let rekey = |key: Key| match key.list_index() {
+            Some(index) => Key::listed(new_places[index]),
+            None => key,
+        };
+        // Place 0 of the piece's lists is not copied.
+        let calls_before = self.calls.len() as u32 - 1;
+        let pointers_before = self.pointers.len() as u32 - 1;
         self.rows.extend(piece.rows.drain(..).map(|row| {
-            let shift = if row.has_calls() { calls } else { targets };
-            let extra = if row.extra == 0 { 0 } else { row.extra + shift };
-            Row { id: rekey(row.id), parent: rekey(row.parent), line: row.line + lines, extra, ..row }
+            let shift = if row.has_calls() { calls_before } else { pointers_before };
+            let references = if row.references == 0 { 0 } else { row.references + shift };
+            Row { id: rekey(row.id), parent: rekey(row.parent), line: row.line + lines_before, references, ..row }
         }));
         self.calls.extend(piece.calls.drain(1..));
-        self.targets.extend(piece.targets.drain(1..).map(|target| match target {
-            Target::Id(key) => Target::Id(rekey(key)),
-            position => position,
-        }));
+        for pointer in piece.pointers.drain(1..) {
+            self.pointers.push(match pointer {
+                Pointer::Id(key) => Pointer::Id(rekey(key)),
+                Pointer::Position(_) => pointer,
+            });
+        }
         self.clues |= piece.clues;
     }
 }
@@ -119,53 +155,5 @@ impl Index<RowId> for Table {
 impl IndexMut<RowId> for Table {
     fn index_mut(&mut self, row: RowId) -> &mut Row {
         &mut self.rows[row.index()]
-    }
-}
-
-/// Finds an entry by its id. As in Pi, the last holder of an id wins.
-#[derive(Clone)]
-pub(crate) struct IdIndex {
-    /// Each holds the ids of one range of hashes, so that they can be filled at once. A power of two.
-    shards: Vec<HashTable<RowId>>,
-    hasher: RandomState,
-    /// Entries whose id an earlier entry has too, in file order.
-    pub repeats: Vec<RowId>,
-}
-
-/// The table itself uses the lowest and the highest bits of a hash.
-fn shard_of(hash: u64, shards: usize) -> usize {
-    (hash >> 40) as usize & (shards - 1)
-}
-
-impl IdIndex {
-    pub fn new(table: &Table) -> Self {
-        let hasher = RandomState::default();
-        let count = if table.rows.len() < 50_000 { 1 } else { 1 << rayon::current_num_threads().min(8).ilog2() };
-        let fill = |shard: usize| {
-            let (mut holders, mut repeats) = (HashTable::<RowId>::with_capacity(table.rows.len() / count), Vec::new());
-            let hashes = table
-                .entries()
-                .filter(|(_, row)| row.id.is_id())
-                .map(|(at, row)| (at, row.id, hasher.hash_one(row.id)));
-            for (at, id, hash) in hashes.filter(|&(.., hash)| shard_of(hash, count) == shard) {
-                match holders.entry(hash, |&other| table[other].id == id, |&other| hasher.hash_one(table[other].id)) {
-                    Entry::Vacant(free) => drop(free.insert(at)),
-                    Entry::Occupied(mut taken) => {
-                        *taken.get_mut() = at;
-                        repeats.push(at);
-                    }
-                }
-            }
-            (holders, repeats)
-        };
-        let (shards, repeats): (Vec<_>, Vec<Vec<RowId>>) = (0..count).into_par_iter().map(fill).unzip();
-        let mut repeats = repeats.concat();
-        repeats.sort_unstable();
-        Self { shards, hasher, repeats }
-    }
-
-    pub fn find(&self, table: &Table, key: Key) -> Option<RowId> {
-        let hash = self.hasher.hash_one(key);
-        self.shards[shard_of(hash, self.shards.len())].find(hash, |&row| table[row].id == key).copied()
     }
 }

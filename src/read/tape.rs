@@ -1,4 +1,4 @@
-//! A cursor over simd-json's tape.
+//! A cursor over simd-json's tape, which is a parsed line as one flat list of nodes.
 
 use simd_json::{Node, StaticNode};
 
@@ -15,9 +15,13 @@ impl<'t> Cursor<'t> {
         self.0.is_empty()
     }
 
-    /// JavaScript's `== null`.
+    pub fn is_null(self) -> bool {
+        matches!(self.0.first(), Some(Node::Static(StaticNode::Null)))
+    }
+
+    /// Null or absent, as JavaScript's `== null` has it.
     pub fn is_nullish(self) -> bool {
-        matches!(self.0.first(), None | Some(Node::Static(StaticNode::Null)))
+        self.is_absent() || self.is_null()
     }
 
     pub fn is_truthy(self) -> bool {
@@ -57,38 +61,54 @@ impl<'t> Cursor<'t> {
         }
     }
 
-    /// The values directly inside this one; in an object, keys and values by turns.
+    /// The items of an array. Any other value has none.
     #[inline(always)]
-    fn inside(self, wanted: bool) -> impl Iterator<Item = Cursor<'t>> {
-        let mut rest = if wanted { &self.0[1..] } else { &[] };
-        std::iter::from_fn(move || {
-            let length = match rest.first()? {
-                Node::Object { count, .. } | Node::Array { count, .. } => count + 1,
-                _ => 1,
-            };
-            rest.split_off(..length).map(Cursor)
-        })
-    }
-
     pub fn items(self) -> impl Iterator<Item = Cursor<'t>> {
-        self.inside(self.is_array())
+        Values(if self.is_array() { &self.0[1..] } else { &[] })
     }
 
+    /// The keys and values of an object. Any other value has none.
     #[inline(always)]
     pub fn fields(self) -> impl Iterator<Item = (&'t str, Cursor<'t>)> {
-        let mut inside = self.inside(self.is_object());
-        std::iter::from_fn(move || Some((inside.next()?.text(), inside.next()?)))
+        let mut keys_and_values = Values(if self.is_object() { &self.0[1..] } else { &[] });
+        std::iter::from_fn(move || {
+            let key = keys_and_values.next()?;
+            let value = keys_and_values.next()?;
+            Some((key.text(), value))
+        })
     }
 
     /// As in JavaScript, a repeated key takes its last value.
     pub fn get(self, key: &str) -> Cursor<'t> {
-        self.fields().filter(|(name, _)| *name == key).last().map(|(_, value)| value).unwrap_or_default()
+        let mut found = Cursor::default();
+        for (name, value) in self.fields() {
+            if name == key {
+                found = value;
+            }
+        }
+        found
     }
 }
 
-/// Binds several fields of an object in one pass over it.
+/// The values that lie one after another on a stretch of the tape.
+struct Values<'t>(&'t [Node<'t>]);
+
+impl<'t> Iterator for Values<'t> {
+    type Item = Cursor<'t>;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Cursor<'t>> {
+        let length = match self.0.first()? {
+            Node::Object { count, .. } | Node::Array { count, .. } => count + 1,
+            _ => 1,
+        };
+        self.0.split_off(..length).map(Cursor)
+    }
+}
+
+/// Reads several fields of an object in one pass over it. `pick!(entry => id = "id")` declares the cursor `id`.
 macro_rules! pick {
-    ($object:expr => $($name:ident = $key:literal),+ $(,)?) => {
+    ($object:expr => $($name:ident = $key:pat),+ $(,)?) => {
         $(let mut $name = $crate::read::tape::Cursor::default();)+
         for (key, value) in $object.fields() {
             match key {

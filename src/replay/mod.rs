@@ -136,7 +136,7 @@ impl<'r> Replay<'r> {
     }
 
     fn check_output(&self, path: &Path) -> Result<()> {
-        if !path.is_file() || Header::read_raw(path).is_none_or(|header| header["replay"] != self.recording.mark()) {
+        if !path.is_file() || Header::read_line(path).is_none_or(|header| header["replay"] != self.recording.mark()) {
             refuse!("{} already exists, and is not a replay of this recording; name another file", path.display());
         }
         Ok(())
@@ -241,7 +241,7 @@ impl<'r> Replay<'r> {
         if now.find(tip).zip(now.active_leaf()).is_none_or(is_plain) {
             return Ok(());
         }
-        let mark = json!({ "type": "custom", "customType": crate::read::scan::RESUME_MARK, "data": {} });
+        let mark = json!({ "type": "custom", "customType": crate::read::RESUME_MARK, "data": {} });
         journal.append(&asker::entry(&format!("{tip}-{}", now.entries().count()), Some(tip), mark))
     }
 }

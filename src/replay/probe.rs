@@ -6,7 +6,8 @@ use serde_json::{Value, json};
 use crate::config::Target;
 use crate::error::Result;
 use crate::provider::{Client, Conversation, Request};
-use crate::session::sent::{joined_text, text_block};
+use crate::untyped::joined_text;
+use crate::untyped::text_block;
 use crate::words::gist;
 
 const CODE_WORDS: [&str; 5] = ["tangerine", "walrus", "lantern", "pebble", "violin"];

@@ -43,10 +43,12 @@ impl Recording {
     pub fn of(source: &Session, options: &Options, environment: &Environment) -> Result<Recording> {
         let fork = edit::fork(source, options.at.as_deref())?.session;
         let mut hash = Xxh3::new();
-        fork.entries().filter(|&row| fork.kind(row) != Kind::Label).for_each(|row| hash.update(fork.lines.bytes(row)));
+        fork.entries()
+            .filter(|&row| fork.kind(row) != Kind::Label)
+            .for_each(|row| hash.update(fork.lines().bytes(row)));
         let fingerprint = format!("{:016x}", hash.digest());
         let mut patch = Patch::new(&fork);
-        fork.header_row.into_iter().for_each(|row| patch.edit(row, |header| header["replay"] = mark(&fingerprint)));
+        fork.header_row().into_iter().for_each(|row| patch.edit(row, |header| header["replay"] = mark(&fingerprint)));
         let session = patch.apply()?;
         let Some(leaf) = session.active_leaf() else { refuse!("{} has no entry to replay", source.path().display()) };
         let path = session.path_to(leaf);
@@ -143,12 +145,15 @@ impl Recording {
     ) -> Result<Request> {
         let mended = check::mend_for(session, leaf, target.recipient())?;
         let history = mended.session.history(mended.leaf);
-        let (own, tools) =
-            mended.session.instructions(&history).unwrap_or_else(|| (String::new(), self.inferred_tools().to_vec()));
+        let (own, tools) = mended
+            .session
+            .instructions(&history)
+            .map(|own| (own.system_prompt, own.tools.into_iter().map(Value::from).collect()))
+            .unwrap_or_else(|| (String::new(), self.inferred_tools().to_vec()));
         let conversation = Conversation {
             system: self.system.clone().unwrap_or(own),
             tools,
-            messages: mended.session.sent_messages(&history),
+            messages: mended.session.sent_messages(&history).into_iter().map(Value::from).collect(),
             is_edited: self.options.mode == Mode::Step
                 && (!mended.fixes.is_empty() || self.options.system_file.is_some()),
             cached_replies_ago,
@@ -161,7 +166,7 @@ impl Recording {
     /// The output tokens to expect of the reply that stands beside `recorded`.
     pub(super) fn expected_output(&self, recorded: Option<RowId>) -> u64 {
         let Some(row) = recorded else { return USUAL_REPLY };
-        let message = &self.session.entry(row)["message"];
+        let message = &self.session.load_entry(row)["message"];
         message["usage"]["output"]
             .as_u64()
             .filter(|&tokens| tokens > 0)
@@ -193,7 +198,7 @@ impl Recording {
             }
             characters = match session.kind(row) {
                 Kind::Compaction => context(Some(row)),
-                _ => characters + length(&session.message_of(session.entry(row))),
+                _ => characters + length(&session.message_of(session.load_entry(row))),
             };
         }
         let is_unanswered = self

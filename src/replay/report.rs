@@ -14,7 +14,8 @@ use crate::provider::Fault;
 use crate::read::ledger::Usage;
 use crate::read::row::RowId;
 use crate::session::Session;
-use crate::session::sent::{calls_in, joined_text};
+use crate::untyped::calls_in;
+use crate::untyped::joined_text;
 
 /// What came of a replay.
 #[derive(Clone, Debug, Serialize)]
@@ -120,7 +121,7 @@ fn sorted_calls<'m, T: Ord>(message: &'m Value, key: impl Fn(&'m Value) -> T) ->
 
 impl StepReport {
     pub(super) fn of(session: &Session, place: &Place, outcome: Result<&Value, &Fault>, is_saved: bool) -> StepReport {
-        let old = place.recorded.map(|row| session.entry(row)["message"].take());
+        let old = place.recorded.map(|row| session.load_entry(row)["message"].take());
         let gist = |message: &Value| session.view_message(RowId(0), message.clone()).gist();
         let mut report = StepReport {
             step: place.step + 1,

@@ -15,7 +15,9 @@ use crate::provider::Request;
 use crate::read::row::{Flags, Kind, RowId};
 use crate::session::Session;
 use crate::session::patch::Patch;
-use crate::session::sent::{calls_in, error_result, text_block};
+use crate::untyped::calls_in;
+use crate::untyped::error_result;
+use crate::untyped::text_block;
 
 const FEWEST_STEPS: usize = 10;
 const NO_RECORDING: &str = "This call was not run. The conversation is a replay, and the recording has no result for a call with these arguments.";
@@ -68,11 +70,11 @@ impl Results {
         for row in session.entries() {
             turn += usize::from(turns.get(turn).is_some_and(|next| next.inputs.first() == Some(&row)));
             if session.kind(row) == Kind::Assistant {
-                let reply = session.entry(row);
+                let reply = session.load_entry(row);
                 waiting =
                     calls_in(&reply["message"]).map(|call| (text(&call["id"]).to_owned(), call_key(call))).collect();
             } else if session.kind(row) == Kind::ToolResult
-                && let Some(key) = waiting.remove(text(&session.entry(row)["message"]["toolCallId"]))
+                && let Some(key) = waiting.remove(text(&session.load_entry(row)["message"]["toolCallId"]))
             {
                 by_call.entry(key).or_default().push((turn, row));
             }
@@ -138,7 +140,7 @@ impl<'a> Branch<'a> {
             self.add(json!({ "type": "message", "message": message }));
         }
         for &row in &turn.inputs {
-            let mut copy = session.entry(row);
+            let mut copy = session.load_entry(row);
             crate::json::remove(&mut copy, "usage");
             // What an entry points at is above the branch, or has a copy on it, or lies in a turn that has one.
             match (session.kind(row), session.target(row).filter(|&target| target >= recording.stretch[0])) {
@@ -153,14 +155,14 @@ impl<'a> Branch<'a> {
                 },
                 _ => {}
             }
-            let id = self.add(copy);
+            let id = self.add(copy.into_json());
             self.copies.push((row, id));
         }
     }
 
     fn request(&mut self, target: &Target) -> Result<Request> {
         let mut patch = Patch::new(&self.session);
-        self.fresh.drain(..).for_each(|entry| drop(patch.append(entry)));
+        self.fresh.drain(..).for_each(|entry| drop(patch.append(crate::message::Entry::new(entry))));
         self.session = Cow::Owned(patch.apply()?);
         self.recording.request(&self.session, self.session.active_leaf().unwrap_or(self.recording.end().1), target, 1)
     }
@@ -203,7 +205,7 @@ pub(super) fn run(asker: &Asker) -> Result<Vec<StepReport>> {
             let Some(results) = results.as_mut().filter(|_| !calls.is_empty()) else { break };
             let mut divergences = 0;
             for call in &calls {
-                let recorded = results.take(call, number + 1).map(|row| session.entry(row)["message"].take());
+                let recorded = results.take(call, number + 1).map(|row| session.load_entry(row)["message"].take());
                 divergences += usize::from(recorded.is_none());
                 let mut message = recorded.unwrap_or_else(|| error_result(call, NO_RECORDING));
                 crate::json::remove(&mut message, "usage");

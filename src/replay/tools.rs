@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use crate::json::{self, text};
 use crate::read::row::Kind;
 use crate::session::Session;
-use crate::session::sent::calls_in;
+use crate::untyped::calls_in;
 
 /// Below this depth a value may be anything.
 const DEEPEST: usize = 6;
@@ -16,7 +16,7 @@ pub(super) fn inferred(session: &Session) -> Vec<Value> {
         |&row: &_| session.kind(row) == Kind::Assistant && !session.table().calls_of(session.row(row)).is_empty();
     let mut schemas: IndexMap<String, Value> = IndexMap::new();
     // On one thread: the pool's threads may all be waiting for this result.
-    for reply in session.entries().filter(has_calls).map(|row| session.entry(row)) {
+    for reply in session.entries().filter(has_calls).map(|row| session.load_entry(row)) {
         for call in calls_in(&reply["message"]).filter(|call| call["arguments"].is_object()) {
             widen(schemas.entry(text(&call["name"]).to_owned()).or_default(), &call["arguments"], 0);
         }

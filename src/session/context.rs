@@ -1,4 +1,7 @@
 //! What the model receives at an entry: Pi's `buildSessionContext`.
+//!
+//! A *fold* is a compaction or a reset. The context starts at the newest fold on the path, and leaves out what is above
+//! that fold, except for the entries that the fold says to keep.
 
 use foldhash::HashMap;
 use rayon::prelude::*;
@@ -6,8 +9,9 @@ use serde::Serialize;
 use serde_json::{Map, Value, json};
 
 use super::Session;
+use crate::json;
+use crate::message::{Block, Entry, EntryType, Message, Model, Role};
 use crate::read::row::{Flags, Kind, RowId};
-use crate::{json, time};
 
 /// The messages and settings that a request would be built from.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -24,146 +28,221 @@ pub struct Context {
     pub sources: Vec<RowId>,
 }
 
-/// Where the text of a context message is stored.
+/// Where the content of a context message is stored.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Origin {
+pub(crate) enum StoredIn {
+    /// In the entry that the message comes from.
     Entry,
-    /// In the `context_edit` given.
-    Edited(RowId),
-    /// The system message that a compaction carries.
-    Preamble,
-    /// Among the kept messages that a compaction carries.
-    Tail(usize),
+    /// In this `context_edit` of that entry.
+    Edit(RowId),
+    /// In the `systemMessage` of a compaction.
+    SystemMessage,
+    /// At this place among the kept messages that a compaction carries.
+    RetainedTail(usize),
 }
 
-/// One message of a context, not yet parsed unless that was needed to find it.
+/// One message of a context. It is parsed only when [`Session::message`] is asked for it.
 #[derive(Clone, Debug)]
-pub(crate) struct Item {
+pub(crate) struct ContextItem {
+    /// The entry that the message comes from.
     pub row: RowId,
-    pub origin: Origin,
-    pub ready: Option<Box<Value>>,
+    pub stored_in: StoredIn,
+    /// The message, if it had to be parsed to find out that it is in the context.
+    parsed: Option<Box<Message>>,
+}
+
+impl ContextItem {
+    /// The entry whose line holds the content.
+    pub fn content_row(&self) -> RowId {
+        match self.stored_in {
+            StoredIn::Edit(edit) => edit,
+            _ => self.row,
+        }
+    }
+
+    /// Whether the message is just what its entry's row describes.
+    pub(super) fn is_unchanged_entry(&self) -> bool {
+        self.stored_in == StoredIn::Entry && self.parsed.is_none()
+    }
+}
+
+/// The settings that are in force at an entry.
+pub(crate) struct SettingsInForce {
+    pub thinking_level: Value,
+    pub model: Option<Model>,
+}
+
+/// How the contexts of the leaves below a row reach up to it.
+#[derive(Clone, Copy)]
+struct UseFromBelow {
+    /// Some leaf has no fold between itself and the row.
+    is_unfolded: bool,
+    /// The least depth from which a fold below the row keeps entries.
+    kept_from_depth: u32,
 }
 
 impl Session {
     /// The context at an entry; with `None`, the empty one.
     pub fn context(&self, leaf: Option<RowId>) -> Context {
         let items = self.items(leaf);
-        let (thinking_level, model) = self.settings(leaf);
-        let messages = items.par_iter().map(|item| self.message(item)).collect();
-        Context { messages, thinking_level, model, sources: items.iter().map(|item| item.row).collect() }
+        let settings = self.settings(leaf);
+        Context {
+            messages: items.par_iter().map(|item| self.message(item).into_json()).collect(),
+            thinking_level: settings.thinking_level,
+            model: settings.model.unwrap_or_default().into_json(),
+            sources: items.iter().map(|item| item.row).collect(),
+        }
     }
 
     /// The first entry that a fold keeps, if it keeps any from its own path.
     pub fn boundary(&self, fold: RowId) -> Option<RowId> {
-        self.target(fold)
-            .filter(|&kept| kept != fold && !self.has(fold, Flags::HAS_TAIL) && self.is_on_path(kept, fold))
+        let kept = self.target(fold)?;
+        let keeps_from_its_path = kept != fold && !self.has(fold, Flags::HAS_TAIL) && self.is_on_path(kept, fold);
+        keeps_from_its_path.then_some(kept)
     }
 
     /// The newest fold on the path, then the entries that it keeps, then those after it.
     pub fn context_rows(&self, leaf: RowId) -> Vec<RowId> {
-        let mut path = self.ancestors(leaf);
+        // They are collected from the leaf up, and turned round at the end.
         let mut rows = Vec::new();
-        let fold = path.by_ref().inspect(|&row| rows.push(row)).find(|&row| self.kind(row).is_fold());
-        if let Some((fold, boundary)) = fold.and_then(|fold| Some((fold, self.boundary(fold)?))) {
-            let is_kept = |kind: Kind| match self.kind(fold) {
-                Kind::Reset => matches!(kind, Kind::User | Kind::Assistant | Kind::ToolResult),
-                _ => kind != Kind::System,
-            };
-            rows.pop();
-            let after = rows.len();
-            rows.extend(
-                path.take_while(|&row| row != boundary).chain([boundary]).filter(|&row| is_kept(self.kind(row))),
-            );
-            // A reset keeps a result only with its call.
-            while self.kind(fold) == Kind::Reset
-                && rows[after..].last().is_some_and(|&row| self.kind(row) == Kind::ToolResult)
-            {
-                rows.pop();
+        for row in self.ancestors(leaf) {
+            if self.kind(row).is_fold() {
+                rows.extend(self.kept_by(row));
+                rows.push(row);
+                break;
             }
-            rows.push(fold);
+            rows.push(row);
         }
         rows.reverse();
         rows
     }
 
-    /// For each row, whether the context of any leaf draws on it; linear, however many leaves there are.
-    pub(crate) fn in_any_context(&self) -> Vec<bool> {
-        let depths = self.inherit(0u32, |above, _| above + 1);
-        // Whether a leaf reaches the row with no fold between, and the least depth that a fold below it keeps.
-        let mut reach = vec![(false, u32::MAX); depths.len()];
-        self.leaves().into_iter().for_each(|leaf| reach[leaf.index()].0 = true);
-        for row in self.children_first() {
-            let ((is_open, kept), is_fold) = (reach[row.index()], self.kind(row).is_fold());
-            let own = (is_open && is_fold)
-                .then(|| self.boundary(row))
-                .flatten()
-                .map_or(u32::MAX, |first| depths[first.index()]);
-            if let Some(above) = self.parent(row).map(|parent| &mut reach[parent.index()]) {
-                *above = (above.0 || (is_open && !is_fold), above.1.min(kept).min(own));
+    /// The entries above a fold that it keeps, the newest first.
+    fn kept_by(&self, fold: RowId) -> Vec<RowId> {
+        let mut kept = Vec::new();
+        let Some(boundary) = self.boundary(fold) else { return kept };
+        let is_reset = self.kind(fold) == Kind::Reset;
+        for row in self.ancestors(fold).skip(1) {
+            let is_kept = match self.kind(row) {
+                Kind::User | Kind::Assistant | Kind::ToolResult => true,
+                Kind::System => false,
+                _ => !is_reset,
+            };
+            if is_kept {
+                kept.push(row);
+            }
+            if row == boundary {
+                break;
             }
         }
-        reach.into_iter().zip(depths).map(|((is_open, kept), depth)| is_open || kept <= depth).collect()
+        // A reset keeps a result only with its call.
+        while is_reset && kept.last().is_some_and(|&oldest| self.kind(oldest) == Kind::ToolResult) {
+            kept.pop();
+        }
+        kept
     }
 
-    pub(crate) fn items(&self, leaf: Option<RowId>) -> Vec<Item> {
+    /// For each row, whether the context of any leaf draws on it. This takes linear time, however many leaves there are.
+    pub(crate) fn in_any_context(&self) -> Vec<bool> {
+        let depths = self.inherit(0u32, |above, _| above + 1);
+        let mut uses = vec![UseFromBelow { is_unfolded: false, kept_from_depth: u32::MAX }; depths.len()];
+        for leaf in self.leaves() {
+            uses[leaf.index()].is_unfolded = true;
+        }
+        for row in self.children_first() {
+            let Some(parent) = self.parent(row) else { continue };
+            let mut passed_up = uses[row.index()];
+            if passed_up.is_unfolded && self.kind(row).is_fold() {
+                passed_up.is_unfolded = false;
+                if let Some(boundary) = self.boundary(row) {
+                    passed_up.kept_from_depth = passed_up.kept_from_depth.min(depths[boundary.index()]);
+                }
+            }
+            let above = &mut uses[parent.index()];
+            above.is_unfolded |= passed_up.is_unfolded;
+            above.kept_from_depth = above.kept_from_depth.min(passed_up.kept_from_depth);
+        }
+        let rows = uses.into_iter().zip(depths);
+        rows.map(|(used, depth)| used.is_unfolded || used.kept_from_depth <= depth).collect()
+    }
+
+    /// The messages of the context at an entry, as the program that owns the file builds it.
+    pub(crate) fn items(&self, leaf: Option<RowId>) -> Vec<ContextItem> {
         let items = self.unfiltered_items(leaf);
-        let Some(filter) = self.dialect.filter else { return items };
+        if !self.dialect.filters_messages() {
+            return items;
+        }
         let mut messages = items.par_iter().map(|item| self.message(item)).enumerate().collect();
-        filter(&mut messages);
-        messages
-            .into_iter()
-            .map(|(at, message)| Item { row: items[at].row, origin: items[at].origin, ready: Some(message.into()) })
-            .collect()
+        self.dialect.filter(&mut messages);
+        let mut filtered = Vec::with_capacity(messages.len());
+        for (place, message) in messages {
+            let ContextItem { row, stored_in, .. } = items[place];
+            filtered.push(ContextItem { row, stored_in, parsed: Some(message.into()) });
+        }
+        filtered
     }
 
-    /// The context by Pi's rules, before the dialect has its say.
-    pub(crate) fn unfiltered_items(&self, leaf: Option<RowId>) -> Vec<Item> {
-        let rows = leaf.map(|leaf| self.context_rows(leaf)).unwrap_or_default();
-        let edits = rows.iter().filter(|&&row| self.kind(row) == Kind::ContextEdit && self.row(row).defects.is_empty());
-        let edits: HashMap<RowId, RowId> = edits.filter_map(|&edit| Some((self.target(edit)?, edit))).collect();
+    /// The messages of the context by Pi's rules, with those that the dialect's owner would leave out.
+    pub(crate) fn unfiltered_items(&self, leaf: Option<RowId>) -> Vec<ContextItem> {
+        let Some(leaf) = leaf else { return Vec::new() };
+        let rows = self.context_rows(leaf);
+        let edits = self.edits_among(&rows);
         let mut items = Vec::with_capacity(rows.len());
         for (place, &row) in rows.iter().enumerate() {
-            let (kind, edit) = (self.kind(row), edits.get(&row).copied());
-            let is_silent = !kind.is_spoken()
-                || edit.is_some_and(|edit| self.has(edit, Flags::VOID))
-                || (kind == Kind::BranchSummary && self.has(row, Flags::VOID))
-                || (kind == Kind::Compaction && place > 0 && !self.dialect.repeats_summaries);
-            if is_silent {
+            let edit = edits.get(&row).copied();
+            let gives_a_message = match self.kind(row) {
+                Kind::BranchSummary => !self.has(row, Flags::NOT_SENT),
+                // Any compaction but the first is an older one that lies among the kept entries.
+                Kind::Compaction => place == 0 || self.dialect.reading.repeats_summaries,
+                kind => kind.is_spoken(),
+            };
+            if !gives_a_message || edit.is_some_and(|edit| self.has(edit, Flags::OMITS_TARGET)) {
                 continue;
             }
             if self.has(row, Flags::HAS_SYSTEM) {
-                items.push(Item { row, origin: Origin::Preamble, ready: None });
+                items.push(ContextItem { row, stored_in: StoredIn::SystemMessage, parsed: None });
             }
-            items.push(Item { row, origin: edit.map_or(Origin::Entry, Origin::Edited), ready: None });
+            items.push(ContextItem { row, stored_in: edit.map_or(StoredIn::Entry, StoredIn::Edit), parsed: None });
             if self.has(row, Flags::HAS_TAIL) {
-                let mut entry = self.entry(row);
-                let tail = json::items_mut(&mut entry, "retainedTail").iter_mut().enumerate();
-                items.extend(tail.map(|(at, kept)| Item {
-                    row,
-                    origin: Origin::Tail(at),
-                    ready: Some(kept.take().into()),
-                }));
+                for (at, kept) in self.load_entry(row).take_retained_tail().into_iter().enumerate() {
+                    items.push(ContextItem { row, stored_in: StoredIn::RetainedTail(at), parsed: Some(kept.into()) });
+                }
             }
         }
         items
     }
 
-    pub(crate) fn message(&self, item: &Item) -> Value {
-        if let Some(ready) = &item.ready {
-            return (**ready).clone();
+    /// For each entry that these rows edit, its newest edit.
+    fn edits_among(&self, rows: &[RowId]) -> HashMap<RowId, RowId> {
+        let mut edits = HashMap::default();
+        for &row in rows {
+            if self.kind(row) == Kind::ContextEdit
+                && self.row(row).defects.is_empty()
+                && let Some(target) = self.target(row)
+            {
+                edits.insert(target, row);
+            }
         }
-        let mut entry = self.entry(item.row);
-        if item.origin == Origin::Preamble {
-            return entry["systemMessage"].take();
+        edits
+    }
+
+    /// Parses one message of a context, with its edit applied.
+    pub(crate) fn message(&self, item: &ContextItem) -> Message {
+        if let Some(parsed) = &item.parsed {
+            return Message::clone(parsed);
+        }
+        let mut entry = self.load_entry(item.row);
+        if item.stored_in == StoredIn::SystemMessage {
+            return entry.take_system_message();
         }
         let mut message = self.message_of(entry);
-        if let Origin::Edited(edit) = item.origin {
-            let content = self.entry(edit)["replacement"]["content"].take();
-            match json::text(&message["role"]) {
-                "assistant" | "toolResult" if content.is_string() => {
-                    message["content"] = json!([{ "type": "text", "text": content }])
+        if let StoredIn::Edit(edit) = item.stored_in {
+            let content = self.load_entry(edit).take_replacement_content();
+            match message.role() {
+                Role::Assistant | Role::ToolResult if content.is_string() => {
+                    message.set_content(vec![Block::text(content)]);
                 }
-                "user" | "assistant" | "toolResult" | "custom" => message["content"] = content,
+                Role::User | Role::Assistant | Role::ToolResult | Role::Custom => message.set_content(content),
                 _ => {}
             }
         }
@@ -171,57 +250,61 @@ impl Session {
     }
 
     /// The message that an entry puts into a context, before any edit.
-    pub(crate) fn message_of(&self, mut entry: Value) -> Value {
-        let (role, fields): (_, &[&str]) = match json::text(&entry["type"]) {
-            "custom_message" => ("custom", &["customType", "content", "display", "details"]),
-            "branch_summary" => ("branchSummary", &["summary", "fromId"]),
-            "compaction" => ("compactionSummary", &["summary", "tokensBefore"]),
-            _ => {
-                let mut message = json::remove(&mut entry, "message").unwrap_or_default();
-                match json::text(&message["role"]) {
-                    _ if !message["content"].is_null() => {}
-                    "system" => message["content"] = "".into(),
-                    "user" | "assistant" | "toolResult" => message["content"] = json!([]),
-                    _ => {}
-                }
-                return message;
+    pub(crate) fn message_of(&self, mut entry: Entry) -> Message {
+        match entry.entry_type() {
+            EntryType::CustomMessage => {
+                self.message_from_fields(entry, "custom", &["customType", "content", "display", "details"])
             }
-        };
-        let mut message = Map::from_iter([("role".to_owned(), role.into())]);
-        let present = fields.iter().chain(self.dialect.message_fields);
-        message.extend(present.filter_map(|&key| Some((key.to_owned(), json::remove(&mut entry, key)?))));
-        if role == "custom" && message.get("content").is_none_or(Value::is_null) {
-            message.insert("content".into(), json!([]));
+            EntryType::BranchSummary => self.message_from_fields(entry, "branchSummary", &["summary", "fromId"]),
+            EntryType::Compaction => self.message_from_fields(entry, "compactionSummary", &["summary", "tokensBefore"]),
+            _ => {
+                let mut message = entry.take_message();
+                if message.content().is_null() {
+                    match message.role() {
+                        Role::System => message.set_content(""),
+                        Role::User | Role::Assistant | Role::ToolResult => message.set_content(json!([])),
+                        _ => {}
+                    }
+                }
+                message
+            }
         }
-        let time = entry.get("timestamp").and_then(|time| if time.is_null() { Some(0) } else { time::of(time) });
-        message.insert("timestamp".into(), time.into());
-        message.into()
     }
 
-    /// The thinking level and the model in force at an entry.
-    pub(crate) fn settings(&self, leaf: Option<RowId>) -> (Value, Value) {
-        let (mut level, mut model) = (None, None);
-        for row in leaf.into_iter().flat_map(|leaf| self.ancestors(leaf)) {
+    /// The message that Pi makes of an entry which holds none, with those of these fields that the entry has.
+    fn message_from_fields(&self, entry: Entry, role: &str, fields: &[&str]) -> Message {
+        // JavaScript's `new Date(null)` is the start of 1970.
+        let time = if entry.time_json() == Some(&Value::Null) { Some(0) } else { entry.time() };
+        let mut entry = entry.into_json();
+        let mut message = Map::from_iter([("role".to_owned(), role.into())]);
+        for &field in fields.iter().chain(self.dialect.reading.message_fields) {
+            if let Some(value) = json::remove(&mut entry, field) {
+                message.insert(field.to_owned(), value);
+            }
+        }
+        let mut message = Message::new(message.into());
+        if message.role() == Role::Custom && message.content().is_null() {
+            message.set_content(json!([]));
+        }
+        message.set_time(time);
+        message
+    }
+
+    /// The newest of each setting on the path.
+    pub(crate) fn settings(&self, leaf: Option<RowId>) -> SettingsInForce {
+        let mut level = None;
+        let mut model = None;
+        for row in self.path_up_from(leaf) {
             match self.kind(row) {
-                Kind::ThinkingChange if level.is_none() => level = Some(self.entry(row)["thinkingLevel"].take()),
-                Kind::ModelChange | Kind::Assistant if model.is_none() => model = model_in(&self.entry(row)),
-                Kind::Compaction if self.dialect.tail_ends_settings && self.has(row, Flags::HAS_TAIL) => break,
-                _ => continue,
+                Kind::ThinkingChange if level.is_none() => level = Some(self.load_entry(row).thinking_level().clone()),
+                Kind::ModelChange | Kind::Assistant if model.is_none() => model = self.load_entry(row).model(),
+                Kind::Compaction if self.dialect.reading.tail_ends_settings && self.has(row, Flags::HAS_TAIL) => break,
+                _ => {}
             }
             if level.is_some() && model.is_some() {
                 break;
             }
         }
-        (level.unwrap_or_else(|| "off".into()), model.unwrap_or_default())
+        SettingsInForce { thinking_level: level.unwrap_or_else(|| "off".into()), model }
     }
-}
-
-pub(crate) fn model_in(entry: &Value) -> Option<Value> {
-    let (holder, id) = match json::text(&entry["type"]) {
-        "message" => (&entry["message"], "model"),
-        "model_change" => (entry, "modelId"),
-        _ => return None,
-    };
-    let fields = [("provider", holder.get("provider")), ("modelId", holder.get(id))];
-    Some(Value::Object(fields.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?.clone()))).collect()))
 }

@@ -5,9 +5,13 @@ use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 
 use serde::Serialize;
-use serde_json::Value;
 
 use crate::json;
+use crate::message::Entry;
+use crate::read::dialect::header_among;
+
+/// How far into a file its header is looked for, when the rest of it is not read.
+const HEADER_REACH: u64 = 1 << 20;
 
 /// The first line of a session. Fields that are missing are empty.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -29,24 +33,23 @@ pub struct Header {
 impl Header {
     /// Reads only the start of a file. `None` if there is no header there.
     pub fn read(path: &Path) -> Option<Header> {
-        Header::read_raw(path).as_ref().map(Header::of)
+        Header::read_line(path).as_ref().map(Header::of)
     }
 
-    pub(crate) fn read_raw(path: &Path) -> Option<Value> {
-        let start = BufReader::new(File::open(path).ok()?.take(1 << 20));
-        let mut values = start.split(b'\n').map_while(Result::ok).filter_map(|line| json::parse(&line));
-        let header = values.find(|value| value["type"] != "title")?;
-        (header["type"] == "session" || header["kind"] == "header").then_some(header)
+    /// Like [`Header::read`], but gives the whole line.
+    pub(crate) fn read_line(path: &Path) -> Option<Entry> {
+        let start = BufReader::new(File::open(path).ok()?.take(HEADER_REACH));
+        let lines = start.split(b'\n').map_while(Result::ok);
+        header_among(lines.filter_map(|line| json::parse(&line)).map(Entry::new))
     }
 
-    pub(crate) fn of(header: &Value) -> Header {
-        let version = &header["version"];
+    pub(crate) fn of(header: &Entry) -> Header {
         Header {
-            id: json::text(&header["id"]).to_owned(),
-            version: version.as_f64().or_else(|| version.as_str()?.parse().ok()).map_or(1, |number| number as u32),
-            created: crate::time::of(&header["timestamp"]),
-            cwd: json::text(&header["cwd"]).to_owned(),
-            parent_session: header["parentSession"].as_str().or(header["branchedFrom"].as_str()).map(str::to_owned),
+            id: header.id().unwrap_or_default().to_owned(),
+            version: header.version(),
+            created: header.time(),
+            cwd: header.cwd().unwrap_or_default().to_owned(),
+            parent_session: header.parent_session().map(str::to_owned),
         }
     }
 }

@@ -5,8 +5,17 @@ use std::collections::BTreeMap;
 use super::Session;
 use crate::read::row::{Kind, RowId};
 
-/// A run shorter than this takes no more room than the line that would stand for it.
-const SHORTEST_COLLAPSED: usize = 3;
+/// Fewer entries than this take no more room than the line that would stand for them.
+const FEWEST_COLLAPSED: usize = 3;
+
+/// How much of a tree to draw.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Detail {
+    /// Forks, tips, folds, labels and last prompts, with the straight runs between them collapsed.
+    Landmarks,
+    /// Every entry.
+    Everything,
+}
 
 /// One entry of the drawn tree. Side branches come before the main line that they leave.
 #[derive(Clone, Debug)]
@@ -31,71 +40,130 @@ pub struct Node {
     pub label: Option<String>,
 }
 
+/// A chain of entries with no fork in it, which is yet to be drawn.
+struct StraightRun {
+    start: RowId,
+    /// These three are what its first [`Node`] will have.
+    parent: Option<usize>,
+    level: usize,
+    opens_branch: bool,
+}
+
+struct Layout<'s, F> {
+    session: &'s Session,
+    detail: Detail,
+    labels: BTreeMap<RowId, String>,
+    is_drawn: F,
+    /// For each row.
+    is_active: Vec<bool>,
+    /// For each row, the size of its subtree.
+    sizes: Vec<u32>,
+    /// The next to be drawn is the last.
+    pending: Vec<StraightRun>,
+    nodes: Vec<Node>,
+}
+
 impl Session {
-    /// The tree in drawing order; with `all`, nothing is collapsed.
-    pub fn layout(&self, all: bool) -> Vec<Node> {
-        self.layout_of(all, self.labels(), |_| true)
+    /// The tree in drawing order.
+    pub fn layout(&self, detail: Detail) -> Vec<Node> {
+        self.layout_of(detail, self.labels(), |_| true)
     }
 
     /// Like [`Session::layout`], as if the file held only the entries that `is_drawn` accepts, and only these labels.
-    /// Whatever it accepts, it must accept the parent too.
+    /// If it accepts an entry, it must accept that entry's parent too.
     pub fn layout_of(
         &self,
-        all: bool,
-        mut labels: BTreeMap<RowId, String>,
+        detail: Detail,
+        labels: BTreeMap<RowId, String>,
         is_drawn: impl Fn(RowId) -> bool,
     ) -> Vec<Node> {
-        let children_of = |row: RowId| self.children(row).filter(|&child| is_drawn(child));
-        let mut is_active = vec![false; self.table().rows.len()];
-        self.active_leaf()
-            .into_iter()
-            .flat_map(|leaf| self.ancestors(leaf))
-            .for_each(|row| is_active[row.index()] = true);
-        let mut sizes = vec![1u32; is_active.len()];
+        let mut sizes = vec![1u32; self.table().rows.len()];
         for row in self.children_first() {
-            self.parent(row).into_iter().for_each(|parent| sizes[parent.index()] += sizes[row.index()]);
-        }
-        let mut nodes: Vec<Node> = Vec::new();
-        let roots = self.entries().filter(|&row| self.parent(row).is_none() && is_drawn(row));
-        let mut pending: Vec<_> = roots.rev().map(|root| (root, None, 0, false)).collect();
-        while let Some((start, mut parent, level, opens_branch)) = pending.pop() {
-            let only_child = |&row: &RowId| children_of(row).next().filter(|_| children_of(row).nth(1).is_none());
-            let run: Vec<RowId> = std::iter::successors(Some(start), only_child).collect();
-            let end = run[run.len() - 1];
-            let mut children: Vec<RowId> = children_of(end).collect();
-            let last_prompt =
-                run.iter().copied().rfind(|&row| self.kind(row) == Kind::User).filter(|_| children.is_empty());
-            let is_landmark = |row: RowId| {
-                [Some(start), Some(end), last_prompt, self.active_leaf()].contains(&Some(row))
-                    || self.kind(row).is_fold()
-                    || self.kind(row) == Kind::BranchSummary
-                    || labels.contains_key(&row)
-            };
-            let stretches: Vec<&[RowId]> = run.split_inclusive(|&row| all || is_landmark(row)).collect();
-            for stretch in stretches {
-                let (mut hidden, shown) =
-                    stretch.split_at(if stretch.len() > SHORTEST_COLLAPSED { stretch.len() - 1 } else { 0 });
-                for &entry in shown {
-                    nodes.push(Node {
-                        entry,
-                        parent: parent.replace(nodes.len()),
-                        level,
-                        opens_branch: opens_branch && entry == start,
-                        is_tip: entry == end && children.is_empty(),
-                        is_active: is_active[entry.index()],
-                        skipped: hidden.len(),
-                        skipped_prompts: hidden.iter().filter(|&&row| self.kind(row) == Kind::User).count(),
-                        label: labels.remove(&entry),
-                    });
-                    hidden = &[];
-                }
+            if let Some(parent) = self.parent(row) {
+                sizes[parent.index()] += sizes[row.index()];
             }
-            // Keeping the largest child at this level bounds the nesting by the logarithm of the size.
-            let main =
-                (0..children.len()).max_by_key(|&at| (is_active[children[at].index()], sizes[children[at].index()]));
-            pending.extend(main.map(|at| (children.remove(at), parent, level, false)));
-            pending.extend(children.into_iter().rev().map(|child| (child, parent, level + 1, true)));
         }
-        nodes
+        let roots = self.entries().rev().filter(|&row| self.parent(row).is_none() && is_drawn(row));
+        let pending = roots.map(|start| StraightRun { start, parent: None, level: 0, opens_branch: false }).collect();
+        let is_active = self.active_rows();
+        let mut layout =
+            Layout { session: self, detail, labels, is_drawn, is_active, sizes, pending, nodes: Vec::new() };
+        while let Some(run) = layout.pending.pop() {
+            layout.draw(&run);
+        }
+        layout.nodes
+    }
+}
+
+impl<F: Fn(RowId) -> bool> Layout<'_, F> {
+    fn children(&self, row: RowId) -> impl Iterator<Item = RowId> {
+        self.session.children(row).filter(|&child| (self.is_drawn)(child))
+    }
+
+    fn only_child(&self, row: RowId) -> Option<RowId> {
+        let mut children = self.children(row);
+        let first = children.next()?;
+        children.next().is_none().then_some(first)
+    }
+
+    fn is_prompt(&self, row: RowId) -> bool {
+        self.session.kind(row) == Kind::User
+    }
+
+    /// Whether an entry is drawn wherever in a run it stands.
+    fn is_landmark(&self, row: RowId) -> bool {
+        let kind = self.session.kind(row);
+        self.detail == Detail::Everything
+            || Some(row) == self.session.active_leaf()
+            || kind.is_fold()
+            || kind == Kind::BranchSummary
+            || self.labels.contains_key(&row)
+    }
+
+    fn draw(&mut self, run: &StraightRun) {
+        let rows: Vec<RowId> = std::iter::successors(Some(run.start), |&row| self.only_child(row)).collect();
+        let end = rows[rows.len() - 1];
+        let children: Vec<RowId> = self.children(end).collect();
+        // The last prompt of a branch is what tells it from the others.
+        let last_prompt =
+            if children.is_empty() { rows.iter().copied().rfind(|&row| self.is_prompt(row)) } else { None };
+        // Each stretch ends in an entry that must be drawn.
+        let must_be_drawn = |&row: &RowId| row == run.start || Some(row) == last_prompt || self.is_landmark(row);
+        let stretches: Vec<&[RowId]> = rows.split_inclusive(must_be_drawn).collect();
+
+        let mut parent = run.parent;
+        for stretch in stretches {
+            let before_its_end = stretch.len() - 1;
+            let (mut skipped, shown) =
+                stretch.split_at(if before_its_end >= FEWEST_COLLAPSED { before_its_end } else { 0 });
+            for &entry in shown {
+                self.nodes.push(Node {
+                    entry,
+                    parent,
+                    level: run.level,
+                    opens_branch: run.opens_branch && entry == run.start,
+                    is_tip: entry == end && children.is_empty(),
+                    is_active: self.is_active[entry.index()],
+                    skipped: skipped.len(),
+                    skipped_prompts: skipped.iter().filter(|&&row| self.is_prompt(row)).count(),
+                    label: self.labels.remove(&entry),
+                });
+                parent = Some(self.nodes.len() - 1);
+                skipped = &[];
+            }
+        }
+        self.queue_branches(&children, parent, run.level);
+    }
+
+    fn queue_branches(&mut self, children: &[RowId], parent: Option<usize>, level: usize) {
+        // The main line is the active branch, or else the largest. That bounds the nesting by the logarithm of the size.
+        let weight = |child: &&RowId| (self.is_active[child.index()], self.sizes[child.index()]);
+        let Some(&main) = children.iter().max_by_key(weight) else { return };
+        self.pending.push(StraightRun { start: main, parent, level, opens_branch: false });
+        for &child in children.iter().rev() {
+            if child != main {
+                self.pending.push(StraightRun { start: child, parent, level: level + 1, opens_branch: true });
+            }
+        }
     }
 }

@@ -1,9 +1,6 @@
 //! What each maker's own server demands of a history, in one table.
 
 use serde::Serialize;
-use serde_json::Value;
-
-use crate::json::text;
 
 /// A wire protocol, by Pi's name for it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -22,18 +19,24 @@ pub enum Api {
     Google,
 }
 
+/// The rules of one protocol, on its maker's own server.
 pub(crate) struct Limits {
     pub api: Api,
+    /// Pi's name for the protocol.
     pub name: &'static str,
+    /// Its name in messages.
     pub title: &'static str,
+    /// Pi's name for the provider that made it.
+    pub(super) maker: &'static str,
     /// Other names under which Pi speaks to an API with the same rules.
-    relatives: &'static [&'static str],
+    pub(super) relatives: &'static [&'static str],
     pub longest_call_id: usize,
     /// Whether a call id is held to letters, digits, `_` and `-`.
     pub plain_call_ids: bool,
     /// Whether an id may not come back in a later reply.
     pub unique_call_ids: bool,
     longest_tool_name: usize,
+    /// What a tool's name may have besides letters and digits.
     tool_name_marks: &'static [u8],
     tool_name_starts_with_letter: bool,
     /// Whether arguments go as JSON, where a lone surrogate breaks the request, and not as a string.
@@ -51,6 +54,7 @@ pub(crate) struct ImageLimits {
     pub area: usize,
     /// The longest side once a request has more than [`CROWD`] images.
     pub longest_side_in_crowd: usize,
+    /// The most images in one request.
     pub count: usize,
     pub count_in_message: usize,
     pub request_bytes: usize,
@@ -69,6 +73,7 @@ impl ImageLimits {
     };
 }
 
+/// With more images than this in a request, Anthropic allows each a shorter side.
 pub(crate) const CROWD: usize = 20;
 /// What every model on Anthropic's protocol takes in one request.
 pub(crate) const FEWEST_IMAGES: usize = 100;
@@ -78,6 +83,7 @@ const OPENAI: Limits = Limits {
     api: Api::Responses,
     name: "openai-responses",
     title: "OpenAI Responses",
+    maker: "openai",
     relatives: &["azure-openai-responses", "openai-codex-responses"],
     longest_call_id: 64,
     plain_call_ids: false,
@@ -89,11 +95,13 @@ const OPENAI: Limits = Limits {
     images: ImageLimits { count: 1500, request_bytes: 512 << 20, ..ImageLimits::NONE },
 };
 
+/// In the order of [`Api`].
 pub(crate) const LIMITS: [Limits; 4] = [
     Limits {
         api: Api::Anthropic,
         name: "anthropic-messages",
         title: "Anthropic",
+        maker: "anthropic",
         relatives: &[],
         plain_call_ids: true,
         unique_call_ids: true,
@@ -117,6 +125,7 @@ pub(crate) const LIMITS: [Limits; 4] = [
         api: Api::Google,
         name: "google-generative-ai",
         title: "Google",
+        maker: "google",
         relatives: &["google-vertex", "google-interactions"],
         longest_call_id: UNLIMITED,
         longest_tool_name: 128,
@@ -153,92 +162,39 @@ impl std::str::FromStr for Api {
     type Err = String;
 
     fn from_str(name: &str) -> Result<Api, String> {
-        let name = &*name.to_lowercase();
-        match name {
-            "anthropic" => Ok(Api::Anthropic),
-            "openai" => Ok(Api::Chat),
-            "google" => Ok(Api::Google),
-            _ => LIMITS.iter().find(|limits| limits.name == name).map(|limits| limits.api).ok_or_else(|| {
-                format!(
-                    "`{name}` is not a protocol that pisess speaks; use one of {}",
-                    LIMITS.map(|limits| limits.name).join(", ")
-                )
-            }),
+        let name = name.to_lowercase();
+        match name.as_str() {
+            "anthropic" => return Ok(Api::Anthropic),
+            "openai" => return Ok(Api::Chat),
+            "google" => return Ok(Api::Google),
+            _ => {}
         }
+        if let Some(limits) = LIMITS.iter().find(|limits| limits.name == name) {
+            return Ok(limits.api);
+        }
+        let known = LIMITS.map(|limits| limits.name).join(", ");
+        Err(format!("`{name}` is not a protocol that pisess speaks; use one of {known}"))
     }
 }
 
 impl Limits {
     pub fn takes_tool_name(&self, name: &str) -> bool {
-        (1..=self.longest_tool_name).contains(&name.len())
-            && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || self.tool_name_marks.contains(&byte))
-            && (!self.tool_name_starts_with_letter || name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_'))
-    }
-}
-
-/// The model that a history would be sent to.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Recipient {
-    pub provider: String,
-    pub api: String,
-    pub model: String,
-    /// Its limit on images in a request, where that is known apart from its name.
-    pub images: Option<usize>,
-    /// Hold the history to the maker's rules on any server. A replay does, since it changes no file.
-    pub is_held_to_protocol: bool,
-}
-
-impl Recipient {
-    /// `None` for an API whose rules are not known.
-    pub fn limits(&self) -> Option<&'static Limits> {
-        LIMITS.iter().find(|limits| self.speaks(limits))
-    }
-
-    pub fn speaks(&self, limits: &Limits) -> bool {
-        limits.name == self.api || limits.relatives.contains(&self.api.as_str())
-    }
-
-    /// The limits that this server is known to have. A router, a gateway or a local server has its own.
-    pub fn known_limits(&self) -> Option<&'static Limits> {
-        let limits = self.limits()?;
-        let maker = match limits.api {
-            Api::Anthropic => "anthropic",
-            Api::Chat | Api::Responses => "openai",
-            Api::Google => "google",
-        };
-        (self.is_held_to_protocol || self.provider == maker).then_some(limits)
-    }
-
-    /// Whether a reply, good or failed, comes from a request to this model.
-    pub fn was_asked_for(&self, reply: &Value) -> bool {
-        text(&reply["provider"]) == self.provider && text(&reply["model"]) == self.model
-    }
-
-    /// Pi sends a model's own replies as they are, and adapts those of any other.
-    pub fn wrote(&self, reply: &Value) -> bool {
-        self.was_asked_for(reply) && text(&reply["api"]) == self.api
-    }
-
-    /// The most images in one request. Anthropic allows 600 only to models with a 1M-token window.
-    pub fn most_images(&self, limits: &Limits) -> usize {
-        let has_small_window = [
-            "claude-3",
-            "haiku-4",
-            "opus-4-0",
-            "opus-4-1",
-            "opus-4-5",
-            "opus-4-2025",
-            "sonnet-4-0",
-            "sonnet-4-5",
-            "sonnet-4-2025",
-        ];
-        let is_small = limits.api == Api::Anthropic && has_small_window.iter().any(|part| self.model.contains(part));
-        self.images.unwrap_or(if is_small { FEWEST_IMAGES } else { limits.images.count })
+        let fits = (1..=self.longest_tool_name).contains(&name.len());
+        let is_plain = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || self.tool_name_marks.contains(&byte));
+        let starts_with_a_letter = name.starts_with(|first: char| first.is_ascii_alphabetic() || first == '_');
+        fits && is_plain && (starts_with_a_letter || !self.tool_name_starts_with_letter)
     }
 }
 
 /// `id` with only letters, digits, `_` and `-`, cut to `longest`, as Pi adapts another model's ids.
 pub(crate) fn plain_id(id: &str, longest: usize) -> String {
-    let plain = |unit: u16| u8::try_from(unit).ok().filter(|b| b.is_ascii_alphanumeric() || *b == b'-').unwrap_or(b'_');
-    id.encode_utf16().take(longest).map(|unit| char::from(plain(unit))).collect()
+    let mut plain = String::new();
+    // JavaScript counts in UTF-16, so an emoji becomes two underscores.
+    for unit in id.encode_utf16().take(longest) {
+        match u8::try_from(unit) {
+            Ok(byte) if byte.is_ascii_alphanumeric() || byte == b'-' => plain.push(char::from(byte)),
+            _ => plain.push('_'),
+        }
+    }
+    plain
 }

@@ -1,39 +1,45 @@
 //! The one model of a session that every command works on, whatever its version or dialect.
 
 pub(crate) mod context;
+mod costs;
 mod header;
+pub(crate) mod history;
 pub(crate) mod image;
 mod layout;
 pub(crate) mod limits;
+mod names;
 mod overview;
 pub(crate) mod patch;
+pub(crate) mod recipient;
 mod refs;
 pub(crate) mod sent;
 pub(crate) mod shape;
 mod tree;
 mod view;
+mod viewing;
 
 use std::io::Read;
 use std::ops::Range;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
-use rayon::prelude::*;
 use serde_json::Value;
 
 pub use context::Context;
 pub use header::Header;
-pub use layout::Node;
+pub use layout::{Detail, Node};
 pub use overview::{Fold, Leaf, Overview};
 pub use view::{Part, View};
 
-use crate::error::Result;
-use crate::json;
+use crate::error::{Error, Result};
+use crate::message::{Entry, Role};
+use crate::read::MAX_LINE_BYTES;
 use crate::read::dialect::{self, Dialect};
-use crate::read::ledger::{Ledger, Totals, Usage};
+use crate::read::ledger::{Ledger, Totals};
 use crate::read::lines::Lines;
-use crate::read::row::{Flags, Key, Kind, Row, RowId, Target};
-use crate::read::scan::{self, Progress, Scanned, Scanner};
+use crate::read::parser::{LineParser, Parsed};
+use crate::read::row::{Clues, Flags, Key, Kind, Pointer, Row, RowId};
+use crate::read::scan::{OnProgress, scan};
 use crate::read::source::Source;
 use crate::read::table::Table;
 use tree::Tree;
@@ -44,7 +50,7 @@ pub struct ReadOptions<'a> {
     /// What to note about usage in the same pass.
     pub totals: Totals,
     /// Is told how many more bytes have been read.
-    pub progress: Progress<'a>,
+    pub progress: OnProgress<'a>,
 }
 
 impl Default for ReadOptions<'_> {
@@ -53,15 +59,15 @@ impl Default for ReadOptions<'_> {
     }
 }
 
-/// A session file, read as its owner reads it. A damaged file opens too.
+/// A session file, read as the program that owns it reads it. A damaged file opens too.
 ///
 /// It holds a small row for each line. Message bodies stay in the file until they are asked for.
 #[derive(Clone)]
 pub struct Session {
-    pub(crate) lines: Lines,
-    pub(crate) dialect: &'static Dialect,
-    pub(crate) tree: Tree,
-    pub(crate) header_row: Option<RowId>,
+    lines: Lines,
+    dialect: &'static Dialect,
+    tree: Tree,
+    header_row: Option<RowId>,
     header: Header,
     ledger: OnceLock<Ledger>,
 }
@@ -79,6 +85,7 @@ impl Watch {
     }
 }
 
+/// Opening.
 impl Session {
     /// Opens a file, a named pipe, or a `.gz` or `.zst` archive.
     pub fn open(path: impl AsRef<Path>) -> Result<Session> {
@@ -102,11 +109,13 @@ impl Session {
 
     pub(crate) fn read(source: impl Into<Arc<Source>>, options: ReadOptions) -> Result<Session> {
         let source = source.into();
-        let scanned =
-            scan::scan(source.text(), options.totals, options.progress).map_err(|limit| source.over_limit(limit))?;
+        let parsed = scan(source.text(), options.totals, options.progress).map_err(|limit| source.over_limit(limit))?;
         source.verify()?;
-        let mut session = Self::link(Lines::new(source, scanned.table))?;
-        if let Some(ledger) = scanned.ledger.filter(|_| session.dialect.translate.is_none()) {
+        let mut session = Self::link(Lines::new(source, parsed.table))?;
+        // Derived entries did not exist during the scan, so its ledger says nothing about them.
+        if let Some(ledger) = parsed.ledger
+            && !session.dialect.has_derived_entries()
+        {
             session.ledger = ledger.into();
         }
         Ok(session)
@@ -114,26 +123,33 @@ impl Session {
 
     /// Only some lines of a file, each with its number. `None` if they are no session, or one is over the limit.
     pub(crate) fn of_lines(source: Arc<Source>, lines: impl Iterator<Item = (Range<usize>, u32)>) -> Option<Session> {
-        let (mut scanner, mut scanned) = (Scanner::default(), Scanned::default());
+        let mut parser = LineParser::default();
+        let mut parsed = Parsed::default();
         for (span, number) in lines {
-            let line = Some(&source.text()[span.clone()]).filter(|line| line.len() <= crate::read::MAX_LINE_BYTES)?;
-            scanner.push(line, span.start as u64, &mut scanned);
-            scanned.table.rows.last_mut()?.line = number;
+            if span.len() > MAX_LINE_BYTES {
+                return None;
+            }
+            parser.push(&source.text()[span.clone()], span.start as u64, &mut parsed);
+            parsed.table.rows.last_mut()?.line = number;
         }
-        Self::link(Lines::new(source, scanned.table)).ok()
+        Self::link(Lines::new(source, parsed.table)).ok()
     }
 
+    /// Recognises the dialect of some lines, and builds their tree.
     pub(crate) fn link(lines: Lines) -> Result<Session> {
         let (lines, dialect) = dialect::recognise(lines)?;
-        let header_row = lines.table.iter().find(|(_, row)| row.kind == Kind::Header).map(|(at, _)| at);
+        let header_row = lines.table.find(|row| row.kind == Kind::Header);
         let header = match header_row {
-            Some(row) => Header::of(&lines.value(row)),
+            Some(row) => Header::of(&lines.entry(row)),
             None => Header { version: version_of_entries(&lines.table), ..Header::default() },
         };
-        let tree = Tree::new(&lines, dialect, header.version < 2);
+        let tree = if header.version < 2 { Tree::in_file_order(&lines) } else { Tree::by_parent_ids(&lines, dialect) };
         Ok(Session { lines, dialect, tree, header_row, header, ledger: OnceLock::new() })
     }
+}
 
+/// The file as a whole.
+impl Session {
     /// Where the session was read from.
     pub fn path(&self) -> &Path {
         &self.lines.source.path
@@ -164,31 +180,56 @@ impl Session {
         self.dialect.name
     }
 
-    /// The name that the user last gave it.
-    pub fn name(&self) -> Option<String> {
-        let last = self.table().iter().rev().find(|(_, row)| row.kind == Kind::SessionInfo);
-        // oh-my-pi's first line holds the title, and overrides the rest.
-        let first = self.lines.first_value();
-        let name = match last {
-            _ if first["type"] == "title" => first["title"].clone(),
-            Some((row, _)) => self.entry(row)["name"].take(),
-            None => first["title"].clone(),
-        };
-        Some(json::text(&name).trim().to_owned()).filter(|name| !name.is_empty())
+    /// How its dialect is read, and what may be done to it.
+    pub(crate) fn dialect_traits(&self) -> &'static Dialect {
+        self.dialect
     }
 
-    /// The name that these entries give it, for output that must hold nothing of any other entry.
-    pub fn name_among(&self, rows: impl Iterator<Item = RowId>) -> Option<String> {
-        let is_naming = |&row: &RowId| self.kind(row) == Kind::SessionInfo;
-        let newest = rows.filter(is_naming).max();
-        if newest == self.entries().rfind(is_naming) {
-            return self.name();
+    /// The file that was read. A patched session still has the one that it came from.
+    pub(crate) fn source(&self) -> &Arc<Source> {
+        &self.lines.source
+    }
+
+    /// Its text, for code that works on bytes and not on entries.
+    pub(crate) fn lines(&self) -> &Lines {
+        &self.lines
+    }
+
+    pub(crate) fn table(&self) -> &Table {
+        &self.lines.table
+    }
+
+    pub(crate) fn header_row(&self) -> Option<RowId> {
+        self.header_row
+    }
+
+    /// Whether it is of version 1, where entries have no ids and each follows the one before.
+    pub(crate) fn is_linear(&self) -> bool {
+        self.header.version < 2
+    }
+
+    /// Whether it has a whole header or a whole entry.
+    pub(crate) fn has_content(&self) -> bool {
+        self.header_row.is_some() || self.entries().next().is_some()
+    }
+
+    /// Commands that sum up many sessions pass over a file that has nothing whole in it.
+    pub(crate) fn require_content(&self) -> Result<()> {
+        if self.has_content() {
+            return Ok(());
         }
-        let entry = self.entry(newest?);
-        let name = json::text(&entry["name"]).trim();
-        if name.is_empty() { None } else { Some(name.to_owned()) }
+        let what = "empty, or damaged throughout; `pisess validate` says more".to_owned();
+        Err(Error::NotASession { path: self.path().to_owned(), what })
     }
 
+    pub(crate) fn first_damaged_line(&self) -> Option<u32> {
+        let row = self.table().find(|row| row.kind.is_damage())?;
+        Some(self.line(row))
+    }
+}
+
+/// Single entries.
+impl Session {
     /// Every entry of the tree, in file order.
     pub fn entries(&self) -> impl DoubleEndedIterator<Item = RowId> + Clone {
         self.table().iter().filter(|(_, row)| row.kind.is_node()).map(|(at, _)| at)
@@ -196,11 +237,11 @@ impl Session {
 
     /// An entry's id. In version 1, which has none, it is the entry's position in hexadecimal.
     pub fn id(&self, row: RowId) -> String {
-        match self.tree.position(row) {
-            Some(position) => format!("{position:08x}"),
-            None if self.row(row).id.is_id() => self.table().id(self.row(row).id),
-            None => format!(":{}", self.line(row)),
+        if let Some(position) = self.tree.position(row) {
+            return format!("{position:08x}");
         }
+        let key = self.row(row).id;
+        if key.is_id() { self.table().id(key) } else { format!(":{}", self.line(row)) }
     }
 
     /// An entry's type, or its role if it is a message.
@@ -220,122 +261,80 @@ impl Session {
 
     /// An entry, spelt as Pi's version 3 spells it. Write it with [`crate::json`].
     pub fn entry(&self, row: RowId) -> Value {
-        let mut entry = self.lines.value(row);
-        // A rewrite can put anything where the entry was.
-        if !entry.is_object() {
-            return Value::Null;
+        self.load_entry(row).into_json()
+    }
+
+    /// Parses an entry, and spells it as Pi's version 3 does.
+    pub(crate) fn load_entry(&self, row: RowId) -> Entry {
+        let mut entry = self.stored_entry(row);
+        // If another program has rewritten the file, anything may now stand where the entry was.
+        if !entry.json().is_object() {
+            return Entry::default();
         }
-        if let Some(respell) = self.dialect.respell {
-            respell(&mut entry, &self.tree.links, row);
-        }
-        if let Some(inline) = self.dialect.inline {
-            inline(&mut entry, &self.lines);
-        }
-        if self.header.version < 3 && entry["message"]["role"] == "hookMessage" {
-            entry["message"]["role"] = "custom".into();
+        self.dialect.respell(&mut entry, row, &self.lines, self.tree.links());
+        if self.header.version < 3
+            && let Some(message) = entry.message_mut()
+            && message.role() == Role::Hook
+        {
+            message.make_custom();
         }
         entry
     }
 
+    /// Parses a line just as the file has it. This is the form to change and write back.
+    pub(crate) fn stored_entry(&self, row: RowId) -> Entry {
+        self.lines.entry(row)
+    }
+
     /// The entry that a label, an edit or a compaction's boundary names, if it is in the file.
     pub fn target(&self, row: RowId) -> Option<RowId> {
-        match (self.table().target_of(self.row(row)), self.is_linear()) {
-            // Pi hands out ids as it goes, so a position further down names nothing yet.
-            (Target::Position(position), true) => self.tree.at_position(position).filter(|&target| target <= row),
-            (Target::Id(key), false) => self.find_key(key),
-            _ => None,
+        match self.table().pointer_of(self.row(row)) {
+            Pointer::Id(key) if !self.is_linear() => self.find_key(key),
+            Pointer::Id(_) => None,
+            // Pi hands out ids as it reads a version 1 file, so a position further down names nothing yet.
+            Pointer::Position(position) => self.tree.at_position(position).filter(|&target| target <= row),
         }
-    }
-
-    /// What all branches together have cost.
-    pub fn usage(&self) -> Usage {
-        self.ledger().total()
-    }
-
-    /// The model that an entry's usage is put down to, as `provider/model`.
-    pub fn model_at(&self, row: RowId) -> Option<&str> {
-        let ledger = self.ledger();
-        ledger.at(row).map(|spend| ledger.model(spend))
-    }
-
-    /// What these entries cost.
-    pub fn usage_of(&self, rows: &[RowId]) -> Usage {
-        let parts: Vec<Usage> =
-            rows.par_chunks(1024).map(|rows| self.ledger_of(rows.iter().copied()).total()).collect();
-        parts.into_iter().sum()
-    }
-
-    pub(crate) fn ledger(&self) -> &Ledger {
-        self.ledger.get_or_init(|| self.ledger_of(self.table().iter().map(|(at, _)| at)))
-    }
-
-    fn ledger_of(&self, rows: impl Iterator<Item = RowId>) -> Ledger {
-        let mut scanned = Scanned::new(Totals::Itemised);
-        let bytes = |row: RowId| if self.kind(row).is_node() { self.lines.bytes(row) } else { b"" };
-        Scanner::with(|scanner| rows.for_each(|row| scanner.push(bytes(row), 0, &mut scanned)));
-        scanned.ledger.unwrap_or_default()
-    }
-
-    pub(crate) fn into_itemised_ledger(mut self) -> Ledger {
-        if self.ledger().detail < Totals::Itemised {
-            self.ledger.take();
-            self.ledger();
-        }
-        self.ledger.into_inner().unwrap_or_default()
-    }
-
-    /// For what sums up many sessions, a file with nothing whole in it is not one.
-    pub(crate) fn require_content(&self) -> Result<()> {
-        let what = "empty, or damaged throughout; `pisess validate` says more".to_owned();
-        let has_content = self.header_row.is_some() || self.entries().next().is_some();
-        has_content.then_some(()).ok_or(crate::Error::NotASession { path: self.path().to_owned(), what })
-    }
-
-    pub(crate) fn first_damaged_line(&self) -> Option<u32> {
-        self.table().rows.iter().find(|row| row.kind.is_damage()).map(|row| row.line)
-    }
-
-    pub(crate) fn table(&self) -> &Table {
-        &self.lines.table
     }
 
     pub(crate) fn row(&self, row: RowId) -> &Row {
         &self.lines.table[row]
     }
 
+    /// Whether a row has any of these flags.
     pub(crate) fn has(&self, row: RowId, flags: Flags) -> bool {
         self.row(row).has(flags)
     }
 
-    /// Version 1: no ids, and each entry follows the one before.
-    pub(crate) fn is_linear(&self) -> bool {
-        self.header.version < 2
-    }
-
     pub(crate) fn find_key(&self, key: Key) -> Option<RowId> {
-        self.tree.index.find(self.table(), key)
+        self.tree.find(self.table(), key)
     }
 
+    /// The entry that has exactly this id.
     pub(crate) fn find(&self, id: &str) -> Option<RowId> {
-        if self.is_linear() {
-            return self.tree.at_position(u32::from_str_radix(id, 16).ok().filter(|_| id.len() == 8)?);
+        if !self.is_linear() {
+            return self.find_key(self.table().key(id)?);
         }
-        self.find_key(self.table().key(id)?)
+        if id.len() != 8 {
+            return None;
+        }
+        self.tree.at_position(u32::from_str_radix(id, 16).ok()?)
     }
 
     /// Where the conversation stood just before this line was written.
     pub(crate) fn entry_before(&self, row: RowId) -> Option<RowId> {
-        let above = RowId::new(self.table().rows[..row.index()].iter().rposition(|row| row.kind.is_entry())?);
-        if self.kind(above).is_node() { Some(above) } else { self.target(above) }
+        let rows_above = &self.table().rows[..row.index()];
+        let above = RowId::new(rows_above.iter().rposition(|row| row.kind.is_entry())?);
+        if self.kind(above) == Kind::LeafMove { self.target(above) } else { Some(above) }
     }
 }
 
-/// The version that the entries themselves are written in.
+/// The version that the entries themselves are written in, whatever the header says.
 pub(crate) fn version_of_entries(table: &Table) -> u32 {
-    let linked = table.entries().filter(|(_, row)| row.id.is_id() && row.parent != Key::MISSING).count();
-    match table.clues.contains(crate::read::row::Clues::HOOK_MESSAGE) {
-        _ if linked * 2 <= table.entries().count() => 1,
-        true => 2,
-        false => 3,
-    }
+    let linked = table.entries().filter(|(_, row)| row.is_linked()).count();
+    if linked * 2 <= table.entries().count() { 1 } else { version_with_ids(table) }
+}
+
+/// Versions 2 and 3 both have ids, and differ only in the name of one role.
+fn version_with_ids(table: &Table) -> u32 {
+    if table.clues.contains(Clues::HOOK_MESSAGE) { 2 } else { 3 }
 }

@@ -9,6 +9,7 @@ use super::Session;
 use crate::read::ledger::Usage;
 use crate::read::row::{Flags, Kind, RowId};
 
+/// How many of the longest entries are listed.
 const LARGEST: usize = 5;
 
 /// The tip of one branch.
@@ -56,97 +57,121 @@ pub struct Overview {
     pub largest: Vec<RowId>,
 }
 
-/// Running figures for the path down to an entry. To keep it small, "no row" is `u32::MAX`.
+/// Running figures for the path down to an entry. There is one for every row, so it must stay small.
 #[derive(Clone, Copy)]
 struct Trail {
     entries: u32,
     messages: u32,
-    prompt: u32,
-    model: u32,
+    last_prompt: RowId,
+    last_model: RowId,
     cost: f64,
 }
+
+/// Stands for `None` in a [`Trail`], in half the room.
+const NO_ROW: RowId = RowId(u32::MAX);
 
 impl Session {
     /// Leaves, folds, costs and sizes.
     pub fn overview(&self) -> Overview {
+        // Both halves need the ledger, so it is made before they start.
         self.ledger();
-        let ((leaves, folds), (models, (kinds, largest))) =
-            rayon::join(|| self.leaves_and_folds(), || (self.usage_by_model(), self.sizes()));
+        let ((leaves, folds), (models, kinds, largest)) = rayon::join(
+            || self.leaves_and_folds(),
+            || (self.usage_by_model(), self.sizes_by_kind(), self.largest_entries()),
+        );
         Overview { leaves, folds, models, kinds, largest }
     }
 
     fn leaves_and_folds(&self) -> (Vec<Leaf>, Vec<Fold>) {
-        let ledger = self.ledger();
-        let mut costs = ledger.spends.iter().peekable();
-        let root = Trail { entries: 0, messages: 0, prompt: u32::MAX, model: u32::MAX, cost: 0.0 };
-        let trails = self.inherit(root, |above, row| {
-            // Rows nearly always come in file order, which spares a search for each.
-            while costs.next_if(|spend| spend.row < row).is_some() {}
-            let spend = costs.peek().copied().filter(|spend| spend.row == row);
-            let kind = self.kind(row);
-            let spend = spend.or_else(|| if self.tree.parents_come_first { None } else { ledger.at(row) });
-            Trail {
-                entries: above.entries + 1,
-                messages: above.messages
-                    + u32::from(kind.is_spoken() && kind != Kind::Compaction && kind != Kind::System),
-                prompt: if kind == Kind::User { row.0 } else { above.prompt },
-                model: if matches!(kind, Kind::Assistant | Kind::ModelChange) { row.0 } else { above.model },
-                cost: above.cost + spend.map_or(0.0, |spend| spend.usage.cost),
-            }
-        });
-        let some = |row: u32| (row != u32::MAX).then_some(RowId(row));
-        let leaf = |entry: RowId| {
-            let Trail { entries, prompt, model, cost, .. } = trails[entry.index()];
-            Leaf {
+        let trails = self.trails();
+        let mut leaves = Vec::new();
+        for entry in self.leaves().into_iter().rev() {
+            let trail = trails[entry.index()];
+            leaves.push(Leaf {
                 entry,
                 active: Some(entry) == self.active_leaf(),
-                entries,
-                last_prompt: some(prompt),
-                last_model: some(model),
-                cost,
-            }
-        };
-        let mut leaves: Vec<Leaf> = self.leaves().into_iter().rev().map(leaf).collect();
+                entries: trail.entries,
+                last_prompt: Some(trail.last_prompt).filter(|&row| row != NO_ROW),
+                last_model: Some(trail.last_model).filter(|&row| row != NO_ROW),
+                cost: trail.cost,
+            });
+        }
         leaves.sort_by_key(|leaf| !leaf.active);
-        let messages_above = |row: RowId| self.parent(row).map_or(0, |parent| trails[parent.index()].messages);
-        let fold = |entry: RowId| {
-            let first_kept = self.boundary(entry);
-            let kept = match self.has(entry, Flags::HAS_TAIL) {
-                true => crate::json::items(&self.entry(entry)["retainedTail"]).len() as u32,
-                false => messages_above(entry) - messages_above(first_kept.unwrap_or(entry)),
+        let folds = self.entries().filter(|&row| self.kind(row).is_fold());
+        (leaves, folds.map(|fold| self.describe_fold(fold, &trails)).collect())
+    }
+
+    /// One for each row.
+    fn trails(&self) -> Vec<Trail> {
+        let ledger = self.ledger();
+        let mut spends = ledger.spends.iter().peekable();
+        let above_roots = Trail { entries: 0, messages: 0, last_prompt: NO_ROW, last_model: NO_ROW, cost: 0.0 };
+        self.inherit(above_roots, |above, row| {
+            // Where parents come first, so do the rows here, and their spends can be taken in turn without a search.
+            let spend = if self.parents_come_first() {
+                while spends.next_if(|spend| spend.row < row).is_some() {}
+                spends.next_if(|spend| spend.row == row)
+            } else {
+                ledger.at(row)
             };
-            Fold { entry, folded: messages_above(entry).saturating_sub(kept), kept, first_kept }
+            let kind = self.kind(row);
+            let is_counted = kind.is_spoken() && kind != Kind::Compaction && kind != Kind::System;
+            Trail {
+                entries: above.entries + 1,
+                messages: above.messages + u32::from(is_counted),
+                last_prompt: if kind == Kind::User { row } else { above.last_prompt },
+                last_model: if matches!(kind, Kind::Assistant | Kind::ModelChange) { row } else { above.last_model },
+                cost: above.cost + spend.map_or(0.0, |spend| spend.usage.cost),
+            }
+        })
+    }
+
+    fn describe_fold(&self, entry: RowId, trails: &[Trail]) -> Fold {
+        let messages_above = |row: RowId| self.parent(row).map_or(0, |parent| trails[parent.index()].messages);
+        let first_kept = self.boundary(entry);
+        let kept = if self.has(entry, Flags::HAS_TAIL) {
+            self.load_entry(entry).take_retained_tail().len() as u32
+        } else {
+            messages_above(entry) - messages_above(first_kept.unwrap_or(entry))
         };
-        let folds = self.entries().filter(|&row| self.kind(row).is_fold()).map(fold).collect();
-        (leaves, folds)
+        Fold { entry, folded: messages_above(entry).saturating_sub(kept), kept, first_kept }
     }
 
     fn usage_by_model(&self) -> Vec<(String, Usage)> {
         let ledger = self.ledger();
         let mut models: IndexMap<&str, Usage, foldhash::fast::RandomState> = IndexMap::default();
-        for run in ledger.spends.chunk_by(|a, b| std::ptr::eq(ledger.model(a), ledger.model(b))) {
+        for run in ledger.runs_by_model() {
             *models.entry(ledger.model(&run[0])).or_default() += run.iter().map(|spend| spend.usage).sum();
         }
-        models.sort_by(|_, a, _, b| b.cost.total_cmp(&a.cost));
+        models.sort_by(|_, first, _, second| second.cost.total_cmp(&first.cost));
         models.into_iter().map(|(name, usage)| (name.to_owned(), usage)).collect()
     }
 
-    fn sizes(&self) -> (Vec<(Kind, usize, u64)>, Vec<RowId>) {
-        let mut kinds: BTreeMap<Kind, (usize, u64)> = BTreeMap::new();
-        let mut largest = BinaryHeap::new();
-        for (at, row) in self.table().iter() {
-            let (count, bytes) = kinds.entry(row.kind).or_default();
-            (*count, *bytes) = (*count + 1, *bytes + u64::from(row.len));
-            let is_larger = largest.len() < LARGEST || largest.peek().is_some_and(|&Reverse((len, _))| row.len > len);
-            if row.kind.is_node() && is_larger {
-                largest.push(Reverse((row.len, at)));
-                if largest.len() > LARGEST {
-                    largest.pop();
-                }
-            }
+    fn sizes_by_kind(&self) -> Vec<(Kind, usize, u64)> {
+        let mut totals: BTreeMap<Kind, (usize, u64)> = BTreeMap::new();
+        for row in &self.table().rows {
+            let (count, bytes) = totals.entry(row.kind).or_default();
+            *count += 1;
+            *bytes += u64::from(row.len);
         }
-        let mut kinds: Vec<_> = kinds.into_iter().map(|(kind, (count, bytes))| (kind, count, bytes)).collect();
+        let mut kinds: Vec<_> = totals.into_iter().map(|(kind, (count, bytes))| (kind, count, bytes)).collect();
         kinds.sort_by_key(|&(_, _, bytes)| Reverse(bytes));
-        (kinds, largest.into_sorted_vec().into_iter().map(|Reverse((_, row))| row).collect())
+        kinds
+    }
+
+    fn largest_entries(&self) -> Vec<RowId> {
+        // The smallest of the largest so far is on top.
+        let mut largest = BinaryHeap::new();
+        for row in self.entries() {
+            let length = self.row(row).len;
+            if largest.len() == LARGEST {
+                if largest.peek().is_some_and(|&Reverse((smallest, _))| length <= smallest) {
+                    continue;
+                }
+                largest.pop();
+            }
+            largest.push(Reverse((length, row)));
+        }
+        largest.into_sorted_vec().into_iter().map(|Reverse((_, row))| row).collect()
     }
 }

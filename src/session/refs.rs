@@ -1,88 +1,83 @@
 //! The ways to name an entry: id, prefix, label, `@`, `:LINE`, and `~N` after any of them.
 
-use std::collections::BTreeMap;
-
 use super::Session;
-use crate::error::{Result, refuse};
-use crate::read::row::{Kind, RowId};
-use crate::words;
+use crate::error::{Match, ReferenceError, Result};
+use crate::read::row::RowId;
 
-const MOST_CANDIDATES: usize = 10;
+/// How many of the entries that a name matches are described in the error.
+const MOST_DESCRIBED: usize = 10;
 
 impl Session {
-    /// The label of each entry that has one.
-    pub fn labels(&self) -> BTreeMap<RowId, String> {
-        self.labels_among(self.entries())
-    }
-
-    /// The labels that these entries set, for output that must hold nothing of any other entry.
-    pub fn labels_among(&self, rows: impl Iterator<Item = RowId>) -> BTreeMap<RowId, String> {
-        let mut labels = BTreeMap::new();
-        for row in rows.filter(|&row| self.kind(row) == Kind::Label) {
-            match (self.target(row), self.entry(row)["label"].as_str()) {
-                (Some(target), Some(label)) if !label.is_empty() => labels.insert(target, label.to_owned()),
-                (Some(target), _) => labels.remove(&target),
-                (None, _) => None,
-            };
-        }
-        labels
-    }
-
     /// The entry that a reference names. An ambiguous one is an error that lists the candidates.
     pub fn resolve(&self, reference: &str) -> Result<RowId> {
-        // A label may itself end in `~N`, so the whole text is tried first.
-        let (mut name, mut steps) = (reference, 0usize);
-        let mut candidates = self.candidates(name);
-        while candidates.is_empty()
-            && let Some((before, digits)) = name.rsplit_once('~')
-            && let Some(more) = if digits.is_empty() { Some(1) } else { digits.parse().ok() }
+        let mut name = reference;
+        let mut steps_up = 0usize;
+        // A label may itself end in `~N`, so an ending is taken for steps only while nothing matches with it.
+        let mut matches = self.entries_named(name);
+        while matches.is_empty()
+            && let Some((before, steps)) = split_steps(name)
         {
-            (name, steps) = (before, steps.saturating_add(more));
-            candidates = self.candidates(name);
+            name = before;
+            steps_up = steps_up.saturating_add(steps);
+            matches = self.entries_named(name);
         }
-        match candidates[..] {
-            [] if name == "@" => refuse!("{} has no entry to resume from", self.path().display()),
-            [] => {
-                refuse!("no entry matches `{reference}` in {}; `pisess tree --all` lists them", self.path().display())
-            }
-            [found] => match self.ancestors(found).nth(steps) {
-                Some(row) => Ok(row),
-                None => refuse!(
-                    "`{reference}` goes above the root: `{name}` has {}",
-                    words::count(self.ancestors(found).count() - 1, "ancestor")
-                ),
+        let error = match matches[..] {
+            [found] => match self.ancestors(found).nth(steps_up) {
+                Some(row) => return Ok(row),
+                None => ReferenceError::AboveRoot {
+                    reference: reference.to_owned(),
+                    name: name.to_owned(),
+                    ancestors: self.ancestors(found).count() - 1,
+                },
             },
-            _ => {
-                let describe = |&row: &RowId| {
-                    format!("\n  {}  line {}  {}", self.id(row), self.line(row), self.view(row).headline())
-                };
-                let list: String = candidates.iter().take(MOST_CANDIDATES).map(describe).collect();
-                let more = if candidates.len() > MOST_CANDIDATES { "\n  …" } else { "" };
-                refuse!("`{name}` matches {}:{list}{more}", words::count(candidates.len(), "entry"))
-            }
-        }
+            [] if name == "@" => ReferenceError::NoLeaf { path: self.path().to_owned() },
+            [] => ReferenceError::NoMatch { reference: reference.to_owned(), path: self.path().to_owned() },
+            _ => ReferenceError::Ambiguous {
+                name: name.to_owned(),
+                total: matches.len(),
+                first: matches.iter().take(MOST_DESCRIBED).map(|&row| self.describe_match(row)).collect(),
+            },
+        };
+        Err(error.into())
     }
 
     /// Like [`Session::resolve`]; with no reference, the active leaf if there is one.
     pub fn resolve_or_active(&self, reference: Option<&str>) -> Result<Option<RowId>> {
-        reference.map_or(Ok(self.active_leaf()), |reference| self.resolve(reference).map(Some))
+        match reference {
+            Some(reference) => self.resolve(reference).map(Some),
+            None => Ok(self.active_leaf()),
+        }
     }
 
-    fn candidates(&self, name: &str) -> Vec<RowId> {
+    /// A whole id comes before a label, and a label before the start of an id.
+    fn entries_named(&self, name: &str) -> Vec<RowId> {
         if name == "@" {
-            return self.active_leaf().into_iter().collect();
+            return Vec::from_iter(self.active_leaf());
         }
-        if let Some(line) = name.strip_prefix(':').and_then(|digits| digits.parse::<u32>().ok()) {
+        if let Some(digits) = name.strip_prefix(':')
+            && let Ok(line) = digits.parse::<u32>()
+        {
             return self.entries().filter(|&row| self.line(row) == line).collect();
         }
         if let Some(row) = self.find(name).filter(|&row| self.kind(row).is_node()) {
             return vec![row];
         }
-        let labelled: Vec<RowId> =
-            self.labels().into_iter().filter(|(_, label)| label == name).map(|(row, _)| row).collect();
-        if !labelled.is_empty() || name.is_empty() || name.contains('~') {
-            return labelled;
+        let mut labels = self.labels();
+        labels.retain(|_, label| label == name);
+        if !labels.is_empty() || name.is_empty() || name.contains('~') {
+            return labels.into_keys().collect();
         }
         self.entries().filter(|&row| self.id(row).starts_with(name)).collect()
     }
+
+    fn describe_match(&self, row: RowId) -> Match {
+        Match { id: self.id(row), line: self.line(row), headline: self.view(row).headline() }
+    }
+}
+
+/// Splits `name~3` into the name and the number of steps. A bare `~` is one step.
+fn split_steps(reference: &str) -> Option<(&str, usize)> {
+    let (name, digits) = reference.rsplit_once('~')?;
+    let steps = if digits.is_empty() { 1 } else { digits.parse().ok()? };
+    Some((name, steps))
 }

@@ -176,7 +176,8 @@ impl Relocation {
             return Ok(());
         }
         let session = Session::open(&self.path)?;
-        let Some(row) = session.header_row.filter(|_| session.dialect.reach >= Reach::Structure) else {
+        let Some(row) = session.header_row().filter(|_| session.dialect_traits().editing.reach >= Reach::Structure)
+        else {
             refuse!("pisess does not rewrite the header of a {} file", session.dialect());
         };
         let mut patch = Patch::new(&session);

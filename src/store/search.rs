@@ -112,7 +112,7 @@ impl Search {
         let rows: Vec<RowId> = session.entries().filter(is_wanted).collect();
         let rows = if self.query.scope.has_project(&session.header().cwd) { &rows[..] } else { &[] };
         let could_match =
-            |&&row: &&RowId| self.sieve.as_ref().is_none_or(|sieve| sieve.passes(session.lines.bytes(row)));
+            |&&row: &&RowId| self.sieve.as_ref().is_none_or(|sieve| sieve.passes(session.lines().bytes(row)));
         let hits = rows.par_iter().filter(could_match).filter_map(|&row| self.in_entry(&session, row)).collect();
         source.verify()?;
         Ok(Hits { session: session.header().id.clone(), hits, damaged_line: session.first_damaged_line() })
@@ -198,11 +198,12 @@ fn excerpt(source: &Arc<Source>, mut spans: Vec<Range<usize>>) -> Option<Session
         (span.clone(), line as u32)
     });
     let session = Session::of_lines(source.clone(), numbered)
-        .filter(|session| session.dialect.is_pi() && !session.is_linear())?;
+        .filter(|session| session.dialect_traits().is_read_as_written() && !session.is_linear())?;
     let is_pis_block = |block: &Value| matches!(text(&block["type"]), "text" | "thinking" | "toolCall" | "image");
     let stands_alone = |(at, row): (RowId, &crate::read::row::Row)| {
         let has_foreign_block = || {
-            row.has(Flags::SUSPECT) && !json::items(&session.entry(at)["message"]["content"]).iter().all(is_pis_block)
+            row.has(Flags::NEEDS_READING)
+                && !json::items(&session.load_entry(at)["message"]["content"]).iter().all(is_pis_block)
         };
         if at.index() == 0 {
             row.kind == Kind::Header

@@ -9,7 +9,7 @@ use regex::bytes::{Regex, RegexBuilder};
 use regex_syntax::hir::literal::Extractor;
 use regex_syntax::hir::{Hir, HirKind};
 
-use crate::read::scan::Progress;
+use crate::read::scan::OnProgress;
 
 const PIECE_BYTES: usize = 4 << 20;
 
@@ -35,7 +35,7 @@ impl Sieve {
     }
 
     /// The span of each line that passes, with its line feed.
-    pub fn lines(&self, text: &[u8], progress: Progress) -> Vec<Range<usize>> {
+    pub fn lines(&self, text: &[u8], progress: OnProgress) -> Vec<Range<usize>> {
         let line_end = |at: usize| memchr(b'\n', &text[at..]).map_or(text.len(), |end| at + end + 1);
         let piece = |index: usize| {
             let edge = |index: usize| (index * PIECE_BYTES).min(text.len());

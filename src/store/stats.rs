@@ -44,7 +44,8 @@ impl Spending {
     pub fn of(session: Session) -> crate::Result<Spending> {
         session.require_content()?;
         let (header, damaged_line) = (session.header().clone(), session.first_damaged_line());
-        let (is_log, has_repeats) = (session.dialect.reach == Reach::Nothing, !session.tree.index.repeats.is_empty());
+        let (is_log, has_repeats) =
+            (session.dialect_traits().editing.reach == Reach::Nothing, !session.repeated_ids().is_empty());
         let id_of = |spend: &Spend| FixedState::default().hash_one(session.id(spend.row));
         let mut ids: Vec<u64> = session.ledger().spends.iter().map(id_of).collect();
         let mut ledger = session.into_itemised_ledger();

@@ -38,7 +38,11 @@ impl Picture {
         }
         let is_picked = |row: RowId| picked.contains_key(&row);
         let labels = session.labels_among(session.entries().filter(|&row| is_picked(row)));
-        let nodes = session.layout_of(picked.len() <= MOST_UNCOLLAPSED, labels, is_picked);
+        let nodes = session.layout_of(
+            if picked.len() <= MOST_UNCOLLAPSED { pisess::Detail::Everything } else { pisess::Detail::Landmarks },
+            labels,
+            is_picked,
+        );
         let mut drawn: HashMap<usize, (usize, usize)> = HashMap::new();
         let mut dots = Vec::new();
         for (place, node) in nodes.iter().enumerate() {

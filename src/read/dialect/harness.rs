@@ -1,45 +1,66 @@
 //! AgentHarness version 3: `leaf` lines move the leaf, and a compaction may carry its kept messages.
 
-use super::{Dialect, Links, PI};
+use super::{Demands, Dialect, Editing, Links, Reading, Recognition, Steps};
+use crate::read::index::IdIndex;
 use crate::read::lines::Lines;
-use crate::read::row::{Flags, Key, Kind, Row, Target};
-use crate::read::table::IdIndex;
+use crate::read::row::{Clues, Flags, Key, Kind, Pointer, RowId};
+use crate::read::table::Table;
 
 pub(super) const DIALECT: Dialect = Dialect {
     name: "harness-v3",
     owner: "AgentHarness",
-    has_context_edits: false,
-    boundary_is_optional: true,
-    is_strict: true,
-    repeats_summaries: true,
-    tail_ends_settings: true,
-    relink: Some(relink),
-    ..PI
+    recognition: Recognition { matches: |_, clues| clues.contains(Clues::HARNESS), ..Recognition::BY_CLUES },
+    reading: Reading {
+        demands: Demands { needs_boundary: false, needs_every_line: true, ..Demands::OF_PI },
+        repeats_summaries: true,
+        tail_ends_settings: true,
+        steps: Steps { relink: Some(relink), ..Steps::NONE },
+        ..Reading::AS_PI
+    },
+    editing: Editing { has_context_edits: false, ..Editing::AS_PI },
 };
 
 pub(super) fn relink(links: &mut Links, lines: &Lines, index: &IdIndex) {
     let table = &lines.table;
     for (at, row) in table.entries() {
-        // The walk passes through a `leaf` line as through any other.
-        if let Some(parent) = links.parents[at.index()].filter(|&parent| table[parent].kind == Kind::LeafMove) {
-            links.parents[at.index()] = links.parents[parent.index()].filter(|&above| table[above].kind.is_node());
+        links.parents[at.index()] = past_leaf_move(links.parents[at.index()], links, table);
+        if row.kind != Kind::LeafMove {
+            links.leaf = Some(at);
+            continue;
         }
-        links.leaf = match (row.kind, table.target_of(row)) {
-            (Kind::LeafMove, Target::Id(Key::NULL)) => None,
-            (Kind::LeafMove, Target::Id(key)) => {
-                index.find(table, key).filter(|&target| table[target].kind.is_node()).or(links.leaf)
+        match table.pointer_of(row) {
+            Pointer::Id(Key::NULL) => links.leaf = None,
+            Pointer::Id(key) => {
+                let target = index.find(table, key).filter(|&target| table[target].kind.is_node());
+                links.leaf = target.or(links.leaf);
             }
-            _ => Some(at),
-        };
+            Pointer::Position(_) => links.leaf = Some(at),
+        }
     }
-    // A fork copies only the path from its last compaction's boundary, so its first parent is absent.
-    let Some((first, _)) = table.entries().next().filter(|(first, _)| links.dangling.contains(first)) else { return };
-    let is_fork = lines.first_value()["parentSession"].is_string();
-    let ends_the_walk = |row: &Row| {
-        row.kind == Kind::Compaction
-            && (row.has(Flags::HAS_TAIL) || table.target_of(row) == Target::Id(table[first].id))
-    };
-    if (is_fork || table[first].has(Flags::HAS_TAIL)) && table.rows.iter().any(ends_the_walk) {
+    if let Some(first) = table.find(|row| row.kind.is_entry())
+        && links.dangling.contains(&first)
+        && starts_at_a_boundary(lines, first)
+    {
         links.dangling.retain(|&row| row != first);
     }
+}
+
+/// A `leaf` line is not part of the tree, so what hangs from one hangs from that line's own parent.
+pub(super) fn past_leaf_move(row: Option<RowId>, links: &Links, table: &Table) -> Option<RowId> {
+    let row = row?;
+    if table[row].kind != Kind::LeafMove {
+        return Some(row);
+    }
+    links.parents[row.index()].filter(|&above| table[above].kind.is_node())
+}
+
+/// A fork copies only the path from its last compaction's boundary, so it is no damage that its first parent is absent.
+fn starts_at_a_boundary(lines: &Lines, first: RowId) -> bool {
+    let table = &lines.table;
+    let is_fork = lines.first_loaded().json()["parentSession"].is_string();
+    if !is_fork && !table[first].has(Flags::HAS_TAIL) {
+        return false;
+    }
+    let mut compactions = table.rows.iter().filter(|row| row.kind == Kind::Compaction);
+    compactions.any(|row| row.has(Flags::HAS_TAIL) || table.pointer_of(row) == Pointer::Id(table[first].id))
 }

@@ -1,193 +1,245 @@
-//! The programs that write Pi-like files, each as one table of how it differs from Pi.
+//! The programs that write Pi-like files. Their names and spellings appear nowhere outside this folder.
+//!
+//! Each has a file with a [`Dialect`] that says how it differs from Pi. To add one, write such a file, list it in
+//! [`ALL`], and add to [`marks`] whatever gives its lines away.
 
 mod harness;
 mod json_log;
+pub(crate) mod marks;
 mod omp;
 mod openclaw;
 mod others;
+mod questions;
+mod recognise;
+mod respell;
 mod short;
 mod transactions;
 
 use foldhash::HashMap;
-use serde_json::Value;
 
-use super::lines::{Line, Lines};
-use super::row::{Clues, Flags, Key, Kind, RowId};
-use super::table::IdIndex;
-use crate::error::{Error, Result};
-use crate::json;
-use others::Signs;
+use super::index::IdIndex;
+use super::lines::Lines;
+use super::row::{Clues, RowId};
+use crate::message::{Entry, Message};
 
 pub(crate) use omp::is_blob_reference;
-pub(crate) use openclaw::is_transcript_only;
+pub(crate) use questions::{
+    boundary_field, describe_foreign_entry, foreign_content, header_among, is_foreign_state, is_transcript_only,
+    session_title,
+};
+pub(crate) use recognise::recognise;
 
-/// How much of a file `repair` may rewrite.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Reach {
-    Nothing,
-    TornTail,
-    /// The bytes and the graph. What entries hold is the owner's business, and is not judged.
-    Structure,
-    Everything,
-}
+/// Every dialect. A file is of the first one that recognises it.
+const ALL: [&Dialect; 7] = [
+    &transactions::DIALECT,
+    &json_log::DIALECT,
+    &omp::DIALECT,
+    &openclaw::DIALECT,
+    &short::DIALECT,
+    &harness::DIALECT,
+    &PI,
+];
 
-/// The tree as Pi would read it, for a dialect to correct.
-#[derive(Clone, Default)]
-pub(crate) struct Links {
-    pub parents: Vec<Option<RowId>>,
-    pub leaf: Option<RowId>,
-    /// Entries whose parent is not in the file, or is not given.
-    pub dangling: Vec<RowId>,
-    /// Call ids that the file leaves to be inferred: a reply's in order, or the one of a result.
-    pub call_ids: HashMap<RowId, Vec<String>>,
-}
-
-/// Rewrites one entry as Pi spells it.
-type Respell = fn(&mut Value, &Links, RowId);
-/// Adjusts the messages of a context, each beside its place in the context before the change.
-type Filter = fn(&mut Vec<(usize, Value)>);
-/// Version 3 entries, each beside the line that it comes from.
-type Translate = fn(&Lines) -> Vec<(RowId, Value)>;
-
+/// One kind of session file.
 pub(crate) struct Dialect {
     pub name: &'static str,
     /// The program that opens such a file.
     pub owner: &'static str,
-    pub newest_version: u32,
-    pub reach: Reach,
-    /// What Pi would do with the file, if that is a surprise to someone who expects it to work.
-    pub caution: Option<&'static str>,
-    /// If not, the shapes that make Pi exit do no harm.
-    pub opens_in_pi: bool,
-    pub has_context_edits: bool,
-    /// A compaction may say nothing of what it keeps.
-    pub boundary_is_optional: bool,
-    /// The owner refuses a file with a bad line, where Pi passes over the line.
-    pub is_strict: bool,
-    /// A last line counts only once its line feed is written.
-    pub needs_final_newline: bool,
+    recognition: Recognition,
+    pub reading: Reading,
+    pub editing: Editing,
+}
+
+const PI: Dialect = Dialect {
+    name: "pi",
+    owner: "Pi",
+    // Without its last full reply, a file with lean ones would be taken for the short spelling.
+    recognition: Recognition { matches: |_, _| true, deciding_clues: Clues::FULL_REPLY, ..Recognition::BY_CLUES },
+    reading: Reading::AS_PI,
+    editing: Editing::AS_PI,
+};
+
+/// How a file is known to be of a dialect.
+struct Recognition {
+    /// Is given the file's first line, and the clues from all of its lines.
+    matches: fn(&Entry, Clues) -> bool,
+    /// Whether a match counts even in a file whose lines do not look like Pi's entries.
+    is_conclusive: bool,
+    /// The clues whose loss in a repair can make the file one of another dialect.
+    deciding_clues: Clues,
+}
+
+impl Recognition {
+    const BY_CLUES: Recognition = Recognition {
+        matches: |_, _| false,
+        is_conclusive: false,
+        deciding_clues: Clues::HARNESS.union(Clues::OMP).union(Clues::OPENCLAW).union(Clues::LEAN_REPLY),
+    };
+}
+
+/// How the owner reads a file.
+pub(crate) struct Reading {
+    pub demands: Demands,
     /// A compaction in the kept range of a later one still gives its summary.
     pub repeats_summaries: bool,
     /// Settings from before a compaction that carries its own tail are forgotten.
     pub tail_ends_settings: bool,
     /// Fields of an entry that go into its context message, beyond Pi's.
     pub message_fields: &'static [&'static str],
-    pub translate: Option<Translate>,
-    pub relink: Option<fn(&mut Links, &Lines, &IdIndex)>,
-    pub respell: Option<Respell>,
-    pub filter: Option<Filter>,
+    steps: Steps,
+}
+
+impl Reading {
+    const AS_PI: Reading = Reading {
+        demands: Demands::OF_PI,
+        repeats_summaries: false,
+        tail_ends_settings: false,
+        message_fields: &[],
+        steps: Steps::NONE,
+    };
+}
+
+/// What the owner needs a file to be like.
+pub(crate) struct Demands {
+    pub newest_version: u32,
+    /// A compaction must name its first kept entry.
+    pub needs_boundary: bool,
+    /// The owner refuses a file with a bad line, where Pi passes over the line.
+    pub needs_every_line: bool,
+    /// A last line counts only once its line feed is written.
+    pub needs_final_newline: bool,
+}
+
+impl Demands {
+    const OF_PI: Demands =
+        Demands { newest_version: 3, needs_boundary: true, needs_every_line: false, needs_final_newline: false };
+}
+
+/// The steps that turn a dialect's lines into what Pi would have, in the order in which they are taken.
+struct Steps {
+    /// For lines that are not entries: gives the entries that they stand for, each beside the line that it comes from.
+    derive: Option<fn(&Lines) -> Vec<DerivedEntry>>,
+    /// Corrects the tree that Pi would make of the entries.
+    relink: Option<fn(&mut Links, &Lines, &IdIndex)>,
+    /// Rewrites one entry as Pi spells it.
+    respell: Option<fn(&mut Entry, RowId, &Links)>,
     /// Puts back into an entry what is stored outside the file.
-    pub inline: Option<fn(&mut Value, &Lines)>,
+    inline: Option<fn(&mut Entry, &Lines)>,
+    /// Changes or removes messages of a context, as the owner does before it sends them.
+    filter: Option<fn(&mut Vec<PlacedMessage>)>,
+}
+
+impl Steps {
+    const NONE: Steps = Steps { derive: None, relink: None, respell: None, inline: None, filter: None };
+}
+
+/// An entry, and the line that stands for it.
+type DerivedEntry = (RowId, Entry);
+/// A message, and its place in the context before any was removed.
+pub(crate) type PlacedMessage = (usize, Message);
+
+/// What pisess may do to a file.
+pub(crate) struct Editing {
+    pub reach: Reach,
+    /// The owner understands `context_edit` entries, so a message can be changed for one branch alone.
+    pub has_context_edits: bool,
+    pub in_pi: InPi,
+}
+
+impl Editing {
+    const AS_PI: Editing = Editing { reach: Reach::Everything, has_context_edits: true, in_pi: InPi::Opens };
+}
+
+/// How much of a file `repair` may rewrite. Each includes those before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Reach {
+    Nothing,
+    TornTail,
+    /// The bytes and the graph. What entries hold is left to the owner.
+    Structure,
+    Everything,
+}
+
+/// What comes of giving a file to Pi itself.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum InPi {
+    Opens,
+    /// It looks as if Pi could resume it, but it must be converted first. The text says why.
+    NeedsConverting(&'static str),
+    /// No one gives it to Pi, so the shapes that make Pi exit do no harm in it.
+    NeverOpened,
+}
+
+/// The tree of a file. It is first made by Pi's rules, and the dialect then corrects it.
+#[derive(Clone, Default)]
+pub(crate) struct Links {
+    /// For each row.
+    pub parents: Vec<Option<RowId>>,
+    pub leaf: Option<RowId>,
+    /// Entries whose parent is not in the file, or is not given.
+    pub dangling: Vec<RowId>,
+    /// Call ids that the file leaves to be inferred: a reply's in order, or the one of a result.
+    call_ids: HashMap<RowId, Vec<String>>,
+}
+
+impl Links {
+    /// So many rows, none of which has a parent yet.
+    pub fn unlinked(rows: usize) -> Links {
+        Links { parents: vec![None; rows], ..Links::default() }
+    }
 }
 
 impl Dialect {
-    pub fn is_pi(&self) -> bool {
-        self.name == PI.name
+    /// Whether each line means just what it would to Pi, and can be copied or searched by itself.
+    pub fn is_read_as_written(&self) -> bool {
+        matches!(self.reading.steps, Steps { derive: None, relink: None, respell: None, inline: None, filter: None })
     }
-}
 
-pub(crate) const PI: Dialect = Dialect {
-    name: "pi",
-    owner: "Pi",
-    newest_version: 3,
-    reach: Reach::Everything,
-    caution: None,
-    opens_in_pi: true,
-    has_context_edits: true,
-    boundary_is_optional: false,
-    is_strict: false,
-    needs_final_newline: false,
-    repeats_summaries: false,
-    tail_ends_settings: false,
-    message_fields: &[],
-    translate: None,
-    relink: None,
-    respell: None,
-    filter: None,
-    inline: None,
-};
-
-/// What an entry type that Pi does not have is, and whose it is.
-pub(super) fn entry_type(name: &str, has_id: bool) -> (Kind, Clues) {
-    match name {
-        "leaf" => (Kind::LeafMove, Clues::HARNESS),
-        "active_tools_change" => (Kind::Custom, Clues::HARNESS),
-        "reset" => (Kind::Reset, Clues::OPENCLAW),
-        "reset_boundary" => (Kind::Reset, Clues::OMP),
-        "model_usage" => (Kind::Usage, Clues::OMP),
-        "title" if !has_id => (Kind::Bookkeeping, Clues::OMP),
-        "title_change" => (Kind::SessionInfo, Clues::OMP),
-        _ if omp::OWN_TYPES.contains(&name) => (Kind::Custom, Clues::OMP),
-        "agent_start" | "message_end" if !has_id => (Kind::Unknown, Clues::EVENTS),
-        _ => (Kind::Unknown, Clues::empty()),
+    /// Whether its lines are not entries themselves, but only stand for some.
+    pub fn has_derived_entries(&self) -> bool {
+        self.reading.steps.derive.is_some()
     }
-}
 
-/// Works out whose file this is, and adds the entries that its lines stand for.
-pub(crate) fn recognise(mut lines: Lines) -> Result<(Lines, &'static Dialect)> {
-    // Once a file is known to be a session, it stays one while a repair takes it apart.
-    let signs = if lines.table.clues.contains(Clues::SESSION) { Signs::Session } else { others::signs_in(&lines) };
-    lines.table.clues.set(Clues::SESSION, signs == Signs::Session);
-    let dialect = detect(&lines, signs).map_err(|what| Error::NotASession { path: lines.source.path.clone(), what })?;
-    let Some(translate) = dialect.translate else { return Ok((lines, dialect)) };
-    let own = lines.table.iter().filter(|(_, row)| !row.has(Flags::DERIVED)).map(|(at, _)| Line::Old(at));
-    let lines = lines.rearranged(own, Flags::empty());
-    let mut entries = translate(&lines).into_iter().peekable();
-    let mut arranged = Vec::new();
-    for (at, row) in lines.table.iter() {
-        arranged.push(Line::Old(at));
-        while let Some((_, entry)) = entries.next_if(|(from, _)| *from <= at) {
-            arranged.push(Line::New((json::to_string(&entry) + "\n").into_bytes(), row.line));
+    /// Whether its entries are respelt when they are read, so that a row does not know all of its calls.
+    pub fn respells_entries(&self) -> bool {
+        self.reading.steps.respell.is_some()
+    }
+
+    /// Whether the owner sends less of a context than Pi would.
+    pub fn filters_messages(&self) -> bool {
+        self.reading.steps.filter.is_some()
+    }
+
+    /// Whether an image's `data` only names a file beside the session, which could not be found.
+    pub fn is_image_reference(&self, data: &str) -> bool {
+        self.reading.steps.inline.is_some() && omp::is_blob_reference(data)
+    }
+
+    pub fn relink(&self, links: &mut Links, lines: &Lines, index: &IdIndex) {
+        if let Some(relink) = self.reading.steps.relink {
+            relink(links, lines, index);
         }
     }
-    let mut lines = lines.rearranged(arranged.into_iter(), Flags::DERIVED);
-    for row in lines.table.rows.iter_mut().filter(|row| row.is_loaded() && !row.has(Flags::DERIVED)) {
-        (row.kind, row.id, row.extra) = (Kind::Bookkeeping, Key::MISSING, 0);
-    }
-    Ok((lines, dialect))
-}
 
-/// The error says what the file is instead of a session.
-fn detect(lines: &Lines, signs: Signs) -> Result<&'static Dialect, String> {
-    let (first, clues) = (lines.first_value(), lines.table.clues);
-    if let Some(what) = others::identify(&first) {
-        return Err(what);
+    /// Makes an entry as it is written into one that is spelt as Pi spells it.
+    pub fn respell(&self, entry: &mut Entry, row: RowId, lines: &Lines, links: &Links) {
+        if let Some(respell) = self.reading.steps.respell {
+            respell(entry, row, links);
+        }
+        if let Some(inline) = self.reading.steps.inline {
+            inline(entry, lines);
+        }
     }
-    // A converted file still has the marks of its source in what its entries say.
-    let is_openclaws = (clues.contains(Clues::OPENCLAW) && first["convertedFrom"].is_null()) || first["version"] == 4;
-    Ok(if transactions::is_first_line(&first) {
-        &transactions::DIALECT
-    } else if clues.contains(Clues::EVENTS) {
-        &json_log::DIALECT
-    } else if signs == Signs::Foreign {
-        return Err("JSONL, but not a session".into());
-    } else if clues.contains(Clues::OMP) {
-        &omp::DIALECT
-    } else if is_openclaws {
-        &openclaw::DIALECT
-    } else if clues.contains(Clues::LEAN_REPLY) && !clues.contains(Clues::FULL_REPLY) {
-        &short::DIALECT
-    } else if clues.contains(Clues::HARNESS) {
-        &harness::DIALECT
-    } else {
-        &PI
-    })
-}
 
-/// Renames the first of `from` that is present to `to`, unless `to` is there already.
-fn rename(value: &mut Value, from: &[&str], to: &str) {
-    if value.get(to).is_none()
-        && let Some(found) = from.iter().find_map(|key| json::remove(value, key))
-    {
-        value[to] = found;
+    pub fn filter(&self, messages: &mut Vec<PlacedMessage>) {
+        if let Some(filter) = self.reading.steps.filter {
+            filter(messages);
+        }
     }
-}
 
-/// Rewrites the other spellings of a call block as Pi's.
-fn respell_call(block: &mut Value) {
-    let spellings = ["toolCall", "toolUse", "functionCall", "tool_call", "tool_use", "function_call"];
-    if spellings.contains(&json::text(&block["type"])) {
-        block["type"] = "toolCall".into();
-        rename(block, &["input"], "arguments");
+    /// After lines have been taken out, drops the clues that went with them.
+    pub fn forget_lost_clues(&self, lines: &mut Lines) {
+        // Looking for a clue can take a pass over the file, so only those that matter are looked for.
+        lines.forget_lost_clues(self.recognition.deciding_clues);
     }
 }

@@ -1,124 +1,149 @@
-//! oh-my-pi: a fixed-size title line, images stored beside the file, and a stricter context.
+//! oh-my-pi: a title line of a fixed size, images stored beside the file, and a stricter context.
 
-use std::path::PathBuf;
+use std::path::Path;
 
 use base64::prelude::*;
 use foldhash::HashSet;
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::{Dialect, Links, PI, rename};
-use crate::json::{self, text};
+use super::respell::rename;
+use super::{Demands, Dialect, Editing, InPi, Links, PlacedMessage, Reading, Recognition, Steps};
+use crate::json::{self, Spot};
+use crate::message::{Block, Entry, Message, Role, Signature};
 use crate::read::lines::Lines;
-use crate::read::row::RowId;
+use crate::read::row::{Clues, RowId};
 
 pub(super) const DIALECT: Dialect = Dialect {
     name: "oh-my-pi",
     owner: "oh-my-pi",
-    has_context_edits: false,
-    boundary_is_optional: true,
-    opens_in_pi: false,
-    message_fields: &["shortSummary", "tokensAfter", "method", "attribution"],
-    respell: Some(respell),
-    filter: Some(filter),
-    inline: Some(inline_blobs),
-    ..PI
+    recognition: Recognition { matches: |_, clues| clues.contains(Clues::OMP), ..Recognition::BY_CLUES },
+    reading: Reading {
+        demands: Demands { needs_boundary: false, ..Demands::OF_PI },
+        message_fields: &["shortSummary", "tokensAfter", "method", "attribution"],
+        steps: Steps { respell: Some(respell), inline: Some(inline_blobs), filter: Some(filter), ..Steps::NONE },
+        ..Reading::AS_PI
+    },
+    editing: Editing { has_context_edits: false, in_pi: InPi::NeverOpened, ..Editing::AS_PI },
 };
 
-/// Entry types that only oh-my-pi has, and that put nothing into the context.
-pub(super) const OWN_TYPES: [&str; 5] =
-    ["service_tier_change", "mode_change", "ttsr_injection", "credential_pin", "session_init"];
+/// The type of a block of encrypted thinking.
+pub(super) const REDACTED_THINKING: &str = "redactedThinking";
+/// How many folders above a session its `blobs` are looked for.
+const BLOB_SEARCH_DEPTH: usize = 5;
+
+fn respell(entry: &mut Entry, _: RowId, _: &Links) {
+    let fields = entry.json_mut();
+    match json::text(&fields["type"]) {
+        "model_change" => respell_model_change(fields),
+        "thinking_level_change" if fields["thinkingLevel"].is_null() => fields["thinkingLevel"] = "off".into(),
+        "title_change" => {
+            fields["type"] = "session_info".into();
+            rename(fields, &["title"], "name");
+        }
+        "model_usage" => {
+            fields["type"] = "usage".into();
+            rename(fields, &["purpose"], "kind");
+        }
+        _ => {}
+    }
+}
+
+fn respell_model_change(fields: &mut Value) {
+    // oh-my-pi has a model for each of several roles. The conversation is only with that of the default role.
+    if fields["role"].as_str().is_some_and(|role| role != "default") {
+        fields["type"] = "role_model_change".into();
+    } else if let Some(Value::String(name)) = json::remove(fields, "model") {
+        let (provider, id) = name.split_once('/').unwrap_or(("", &name));
+        fields["provider"] = provider.into();
+        fields["modelId"] = id.into();
+    }
+}
+
+/// Leaves out failed replies with their results, calls that have no result, and oh-my-pi's notes to itself.
+fn filter(messages: &mut Vec<PlacedMessage>) {
+    let mut answered = HashSet::default();
+    for (_, message) in messages.iter() {
+        if let Some(id) = message.json()["toolCallId"].as_str() {
+            answered.insert(id.to_owned());
+        }
+    }
+    // The ids in the replies that have been left out since the last one that was kept.
+    let mut dropped_ids = HashSet::default();
+    let mut remaining = std::mem::take(messages).into_iter().peekable();
+    while let Some((place, mut message)) = remaining.next() {
+        let next = remaining.peek().map(|(_, next)| next);
+        let is_kept = match message.role() {
+            Role::Assistant if is_dropped_reply(&message, next) => {
+                dropped_ids.extend(message.blocks().map(|block| block.json()["id"].to_string()));
+                false
+            }
+            Role::Assistant => {
+                dropped_ids.clear();
+                let had_blocks = message.blocks().next().is_some();
+                drop_unanswered_calls(&mut message, &answered);
+                !had_blocks || message.blocks().next().is_some()
+            }
+            Role::ToolResult => !dropped_ids.contains(&message.json()["toolCallId"].to_string()),
+            _ => !matches!(message.custom_type(), "prewalk-plan" | "vibe-mode-context"),
+        };
+        if is_kept {
+            messages.push((place, message));
+        }
+    }
+}
+
+fn is_dropped_reply(reply: &Message, next: Option<&Message>) -> bool {
+    // A reply that the user interrupted while it was thinking is kept, and the next message says so.
+    let is_excused = next.is_some_and(|next| next.custom_type() == "interrupted-thinking");
+    let was_retried = json::is_truthy(&reply.json()["retryRecovery"]);
+    (reply.has_failed() && !is_excused) || was_retried
+}
+
+/// A reply that loses a call also loses its signed reasoning, which no longer fits it.
+fn drop_unanswered_calls(reply: &mut Message, answered: &HashSet<String>) {
+    let is_unanswered = |block: &Block| block.as_call().is_some_and(|call| !answered.contains(call.id()));
+    if !reply.blocks().any(is_unanswered) {
+        return;
+    }
+    reply.retain_blocks(|block| !is_unanswered(block) && block.type_name() != REDACTED_THINKING);
+    for block in reply.blocks_mut() {
+        block.remove_signature(Signature::Thinking);
+    }
+}
 
 pub(crate) fn is_blob_reference(data: &str) -> bool {
     blob_name(data).is_some()
 }
 
 fn blob_name(data: &str) -> Option<&str> {
-    data.strip_prefix("blob:sha256:").filter(|hash| hash.len() == 64 && hash.bytes().all(|b| b.is_ascii_hexdigit()))
-}
-
-fn respell(entry: &mut Value, _: &Links, _: RowId) {
-    match text(&entry["type"]) {
-        // Only the default role's model is the one that the conversation is with.
-        "model_change" if !matches!(entry["role"].as_str(), None | Some("default")) => {
-            entry["type"] = "role_model_change".into();
-        }
-        "model_change" => {
-            if let Some(Value::String(name)) = json::remove(entry, "model") {
-                let (provider, id) = name.split_once('/').unwrap_or(("", &name));
-                (entry["provider"], entry["modelId"]) = (provider.into(), id.into());
-            }
-        }
-        "thinking_level_change" if entry["thinkingLevel"].is_null() => entry["thinkingLevel"] = "off".into(),
-        "title_change" => {
-            entry["type"] = "session_info".into();
-            rename(entry, &["title"], "name");
-        }
-        "model_usage" => {
-            entry["type"] = "usage".into();
-            rename(entry, &["purpose"], "kind");
-        }
-        _ => {}
-    }
-}
-
-fn filter(messages: &mut Vec<(usize, Value)>) {
-    let call_id = |(_, message): &(usize, Value)| message["toolCallId"].as_str().map(str::to_owned);
-    let answered: HashSet<String> = messages.iter().filter_map(call_id).collect();
-    let is_excused: Vec<bool> =
-        messages.iter().skip(1).map(|(_, next)| next["customType"] == "interrupted-thinking").chain([false]).collect();
-    let mut excused = is_excused.into_iter();
-    let mut dropped_calls = HashSet::default();
-    messages.retain_mut(|(_, message)| {
-        let is_excused = excused.next().unwrap_or_default();
-        match text(&message["role"]) {
-            "assistant" => {
-                let has_failed = matches!(text(&message["stopReason"]), "error" | "aborted") && !is_excused;
-                if has_failed || json::is_truthy(&message["retryRecovery"]) {
-                    dropped_calls.extend(json::items(&message["content"]).iter().map(|block| block["id"].to_string()));
-                    return false;
-                }
-                dropped_calls.clear();
-                drop_unanswered_calls(message, &answered)
-            }
-            "toolResult" => !dropped_calls.contains(&message["toolCallId"].to_string()),
-            _ => !matches!(text(&message["customType"]), "prewalk-plan" | "vibe-mode-context"),
-        }
-    });
-}
-
-/// Returns whether the reply is still worth sending.
-fn drop_unanswered_calls(reply: &mut Value, answered: &HashSet<String>) -> bool {
-    let is_unanswered = |block: &Value| block["type"] == "toolCall" && !answered.contains(text(&block["id"]));
-    let Some(blocks) = reply["content"].as_array_mut().filter(|blocks| blocks.iter().any(is_unanswered)) else {
-        return true;
-    };
-    blocks.retain(|block| !is_unanswered(block) && block["type"] != "redactedThinking");
-    blocks.iter_mut().for_each(|block| drop(json::remove(block, "thinkingSignature")));
-    !blocks.is_empty()
+    let hash = data.strip_prefix("blob:sha256:")?;
+    let is_hash = hash.len() == 64 && hash.bytes().all(|byte| byte.is_ascii_hexdigit());
+    is_hash.then_some(hash)
 }
 
 /// A blob that cannot be found stays a reference, as it does for oh-my-pi.
-fn inline_blobs(value: &mut Value, lines: &Lines) {
-    match value {
-        Value::Array(items) => items.iter_mut().for_each(|item| inline_blobs(item, lines)),
-        Value::Object(fields) => {
-            for (key, field) in fields {
-                match (key.as_str(), blob_name(text(field)).and_then(|name| find_blob(name, lines))) {
-                    ("data" | "result", Some(bytes)) => *field = BASE64_STANDARD.encode(bytes).into(),
-                    ("image_url", Some(bytes)) => *field = json!(json::decode(&bytes)),
-                    _ => inline_blobs(field, lines),
-                }
-            }
-        }
-        _ => {}
-    }
+fn inline_blobs(entry: &mut Entry, lines: &Lines) {
+    json::visit_strings(entry.json_mut(), &mut |spot, text| match spot {
+        Spot::Field("data" | "result") => Some(BASE64_STANDARD.encode(read_blob(text, lines)?)),
+        Spot::Field("image_url") => Some(json::decode(&read_blob(text, lines)?).into_owned()),
+        _ => None,
+    });
 }
 
-/// `blobs` lies beside `sessions` in the agent folder, some way above the file.
-fn find_blob(name: &str, lines: &Lines) -> Option<Vec<u8>> {
-    let file = std::path::absolute(&lines.source.path).ok()?;
-    let home = std::env::home_dir().map(|home| home.join(".omp/agent"));
-    let folders = file.ancestors().skip(1).take(5).map(PathBuf::from).chain(home);
-    let is_plain_file = |path: &PathBuf| path.symlink_metadata().is_ok_and(|metadata| metadata.is_file());
-    std::fs::read(folders.map(|folder| folder.join("blobs").join(name)).find(is_plain_file)?).ok()
+/// `blobs` lies beside `sessions` in the agent folder, which is some way above the file or else in the home folder.
+fn read_blob(reference: &str, lines: &Lines) -> Option<Vec<u8>> {
+    let name = blob_name(reference)?;
+    let session = std::path::absolute(&lines.source.path).ok()?;
+    let mut folders: Vec<_> = session.ancestors().skip(1).take(BLOB_SEARCH_DEPTH).map(Path::to_owned).collect();
+    if let Some(home) = std::env::home_dir() {
+        folders.push(home.join(".omp/agent"));
+    }
+    for folder in folders {
+        let blob = folder.join("blobs").join(name);
+        // A symbolic link could lead to any file of the user's, which would then be shown or sent as an image.
+        if blob.symlink_metadata().is_ok_and(|metadata| metadata.is_file()) {
+            return std::fs::read(blob).ok();
+        }
+    }
+    None
 }

@@ -1,81 +1,93 @@
-//! OpenClaw: a visible leaf apart from the place to append, and many spellings of a call.
+//! OpenClaw: the leaf that the user sees may differ from the entry that is appended under, and calls have many spellings.
 
 use serde_json::{Value, json};
 
-use super::{Dialect, Links, PI, Reach, rename, respell_call};
-use crate::json::{self, text};
+use super::harness::past_leaf_move;
+use super::respell::{rename, respell_calls};
+use super::{Demands, Dialect, Editing, Links, PlacedMessage, Reach, Reading, Recognition, Steps};
+use crate::message::{Block, Entry, Role};
+use crate::read::index::IdIndex;
 use crate::read::lines::Lines;
-use crate::read::row::{Flags, Key, Kind, RowId, Target};
-use crate::read::table::IdIndex;
+use crate::read::row::{Clues, Flags, Key, Kind, Pointer, RowId};
+use crate::read::table::Table;
 
 pub(super) const DIALECT: Dialect = Dialect {
     name: "openclaw",
     owner: "OpenClaw",
-    newest_version: 4,
-    reach: Reach::Structure,
-    has_context_edits: false,
-    boundary_is_optional: true,
-    relink: Some(relink),
-    respell: Some(respell),
-    filter: Some(filter),
-    ..PI
+    recognition: Recognition { matches, ..Recognition::BY_CLUES },
+    reading: Reading {
+        demands: Demands { newest_version: 4, needs_boundary: false, ..Demands::OF_PI },
+        steps: Steps { relink: Some(relink), respell: Some(respell), filter: Some(filter), ..Steps::NONE },
+        ..Reading::AS_PI
+    },
+    editing: Editing { reach: Reach::Structure, has_context_edits: false, ..Editing::AS_PI },
 };
 
-/// Whether a reply is one that OpenClaw wrote into the transcript itself. No server gave it.
-pub(crate) fn is_transcript_only(reply: &Value) -> bool {
-    reply["provider"] == "openclaw" && matches!(text(&reply["model"]), "delivery-mirror" | "gateway-injected")
+fn matches(first: &Entry, clues: Clues) -> bool {
+    // A converted file still has the marks of its source in what its entries say.
+    let was_converted = !first.json()["convertedFrom"].is_null();
+    (clues.contains(Clues::OPENCLAW) && !was_converted) || first.json()["version"] == 4
 }
 
 fn relink(links: &mut Links, lines: &Lines, index: &IdIndex) {
     let table = &lines.table;
-    let (mut visible, mut append) = (None, None);
-    // A `leaf` line's own parent is set to where it leads, which is what its children hang from.
-    let through = |parents: &[Option<RowId>], row: Option<RowId>| match row {
-        Some(row) if table[row].kind == Kind::LeafMove => parents[row.index()].filter(|&to| table[to].kind.is_node()),
-        other => other,
-    };
+    // The leaf that the user sees, and the entry that OpenClaw appends under. A side entry moves only the second.
+    let mut visible = None;
+    let mut append_under = None;
     for (at, row) in table.entries() {
-        let seen = |target: Target| match target {
-            Target::Id(Key::NULL) => Some(None),
-            Target::Id(key) => index.find(table, key).filter(|&found| found < at).map(Some),
-            Target::Position(_) => None,
-        };
         if row.kind == Kind::LeafMove {
-            if let (Some(target), Some(next)) =
-                (seen(table.target_of(row)), seen(table.targets[row.extra as usize + 1]))
+            if let Some(target) = earlier_entry(table.pointer_of(row), at, table, index)
+                && let Some(next) = earlier_entry(table.append_pointer_of(row), at, table, index)
             {
-                (visible, append) = (through(&links.parents, target), next);
+                visible = past_leaf_move(target, links, table);
+                append_under = next;
             }
+            // The line's own parent is set to where it leads, which is what its children then hang from.
             links.parents[at.index()] = visible;
             continue;
         }
-        let written = links.parents[at.index()];
-        let follows_a_side_entry = !row.has(Flags::SIDE) && written.is_some() && written == append;
-        let takes_the_visible_leaf = row.parent == Key::MISSING || follows_a_side_entry;
-        links.parents[at.index()] = if takes_the_visible_leaf { visible } else { through(&links.parents, written) };
-        append = Some(at);
-        if !row.has(Flags::SIDE) && row.kind != Kind::Unknown {
-            visible = append;
+        let is_side_entry = row.has(Flags::SIDE_ENTRY);
+        let written_parent = links.parents[at.index()];
+        // Such an entry goes on from what the user sees, even if side entries were appended since.
+        let is_plain_append = !is_side_entry && written_parent.is_some() && written_parent == append_under;
+        links.parents[at.index()] = if row.parent == Key::MISSING || is_plain_append {
+            visible
+        } else {
+            past_leaf_move(written_parent, links, table)
+        };
+        append_under = Some(at);
+        if !is_side_entry && row.kind != Kind::Unknown {
+            visible = Some(at);
         }
     }
     links.leaf = visible;
     links.dangling.retain(|&row| table[row].parent != Key::MISSING);
 }
 
-fn respell(entry: &mut Value, _: &Links, _: RowId) {
-    let Some(message) = entry.get_mut("message").filter(|m| matches!(text(&m["role"]), "assistant" | "toolResult"))
-    else {
-        return;
-    };
-    rename(message, &["toolUseId", "tool_call_id", "tool_use_id", "callId", "call_id"], "toolCallId");
-    match &message["content"] {
-        Value::String(text) => message["content"] = json!([{ "type": "text", "text": text }]),
-        block @ Value::Object(_) => message["content"] = json!([block]),
-        _ => {}
+/// What a pointer in the line `from` leads to: an entry above it, or `Some(None)` for the empty conversation.
+fn earlier_entry(pointer: Pointer, from: RowId, table: &Table, index: &IdIndex) -> Option<Option<RowId>> {
+    match pointer {
+        Pointer::Id(Key::NULL) => Some(None),
+        Pointer::Id(key) => index.find(table, key).filter(|&found| found < from).map(Some),
+        Pointer::Position(_) => None,
     }
-    json::items_mut(message, "content").iter_mut().for_each(respell_call);
 }
 
-fn filter(messages: &mut Vec<(usize, Value)>) {
-    messages.retain(|(_, message)| message["excludeFromContext"] != true || message["role"] == "bashExecution");
+fn respell(entry: &mut Entry, _: RowId, _: &Links) {
+    let Some(message) = entry.message_mut() else { return };
+    if !matches!(message.role(), Role::Assistant | Role::ToolResult) {
+        return;
+    }
+    rename(message.json_mut(), &["toolUseId", "tool_call_id", "tool_use_id", "callId", "call_id"], "toolCallId");
+    match message.content() {
+        Value::String(text) => message.set_content(vec![Block::text(text.as_str())]),
+        block @ Value::Object(_) => message.set_content(json!([block])),
+        _ => {}
+    }
+    respell_calls(message);
+}
+
+/// OpenClaw can exclude a message of any role. An excluded shell command stays in the context, as it does in Pi.
+fn filter(messages: &mut Vec<PlacedMessage>) {
+    messages.retain(|(_, message)| message.json()["excludeFromContext"] != true || message.role() == Role::Bash);
 }

@@ -3,78 +3,120 @@
 use foldhash::HashMap;
 use serde_json::Value;
 
-use super::{Dialect, Links, PI, Reach, harness, rename, respell_call};
-use crate::json;
+use super::respell::{rename, respell_calls};
+use super::{Dialect, Editing, InPi, Links, Reach, Reading, Recognition, Steps, harness, marks};
+use crate::message::{Entry, Message};
+use crate::read::index::IdIndex;
 use crate::read::lines::Lines;
-use crate::read::row::{Kind, RowId};
-use crate::read::table::IdIndex;
+use crate::read::row::{Clues, Kind, RowId};
 
 pub(super) const DIALECT: Dialect = Dialect {
     name: "pi-short",
     owner: "AgentHarness",
-    reach: Reach::Structure,
-    caution: Some("this is the short spelling, which Pi itself cannot resume"),
-    relink: Some(relink),
-    respell: Some(respell),
-    ..PI
+    recognition: Recognition {
+        matches: |_, clues| clues.contains(Clues::LEAN_REPLY) && !clues.contains(Clues::FULL_REPLY),
+        ..Recognition::BY_CLUES
+    },
+    reading: Reading { steps: Steps { relink: Some(relink), respell: Some(respell), ..Steps::NONE }, ..Reading::AS_PI },
+    editing: Editing {
+        reach: Reach::Structure,
+        in_pi: InPi::NeedsConverting("this is the short spelling, which Pi itself cannot resume"),
+        ..Editing::AS_PI
+    },
 };
 
-/// A reply's calls that no result on the path so far has claimed: place, name and written id.
-type Unclaimed = (RowId, Vec<(usize, Value, Value)>);
+/// A call that no result on the path so far has claimed.
+#[derive(Clone)]
+struct Unclaimed {
+    reply: RowId,
+    /// Among the reply's calls.
+    place: usize,
+    name: Value,
+    /// Null if the call has none.
+    id: Value,
+}
 
+/// Besides linking the tree, gives each call that has no id the same one as its result.
 fn relink(links: &mut Links, lines: &Lines, index: &IdIndex) {
     harness::relink(links, lines, index);
-    let mut waiting: HashMap<RowId, Unclaimed> = HashMap::default();
+    let mut unclaimed_after: HashMap<RowId, Vec<Unclaimed>> = HashMap::default();
     for (at, row) in lines.table.entries() {
-        let inherited = || links.parents[at.index()].and_then(|parent| waiting.get(&parent)).cloned();
-        let state = match row.kind {
-            Kind::Assistant => {
-                let mut entry = lines.value(at);
-                let calls =
-                    calls_of(&mut entry).enumerate().map(|(n, call)| (n, call["name"].clone(), call["id"].clone()));
-                Some((at, calls.collect::<Vec<_>>()))
-            }
-            Kind::ToolResult => inherited().map(|state| claim(state, at, &lines.value(at)["message"], links)),
-            _ => inherited(),
+        let mut calls = if row.kind == Kind::Assistant {
+            calls_of(at, lines.entry(at).take_message())
+        } else {
+            let inherited = links.parents[at.index()].and_then(|parent| unclaimed_after.get(&parent));
+            let Some(inherited) = inherited else { continue };
+            inherited.clone()
         };
-        waiting.extend(state.filter(|(_, calls)| !calls.is_empty()).map(|state| (at, state)));
+        if row.kind == Kind::ToolResult {
+            claim(&mut calls, at, lines.entry(at).message(), links);
+        }
+        if !calls.is_empty() {
+            unclaimed_after.insert(at, calls);
+        }
     }
 }
 
-/// A result takes the call with its id, or else the first call of its tool that has none.
-fn claim((reply, mut calls): Unclaimed, at: RowId, result: &Value, links: &mut Links) -> Unclaimed {
-    let by_id = calls.iter().position(|(_, _, id)| id.is_string() && *id == result["toolCallId"]);
-    let by_name = || calls.iter().position(|(_, name, id)| id.is_null() && *name == result["toolName"]);
-    if let Some((place, _, Value::Null)) = by_id.or_else(by_name).map(|found| calls.remove(found)) {
-        let ids = links.call_ids.entry(reply).or_default();
-        ids.resize(ids.len().max(place + 1), String::new());
-        if ids[place].is_empty() {
-            let written = result["toolCallId"].as_str().filter(|id| !id.is_empty());
-            ids[place] = written.map_or_else(|| invented_id(reply, place), str::to_owned);
-        }
-        let id = ids[place].clone();
-        links.call_ids.insert(at, vec![id]);
+fn calls_of(reply: RowId, mut message: Message) -> Vec<Unclaimed> {
+    respell_calls(&mut message);
+    let mut calls = Vec::new();
+    for (place, call) in message.calls().enumerate() {
+        calls.push(Unclaimed { reply, place, name: call.name_json().clone(), id: call.id_json().clone() });
     }
-    (reply, calls)
+    calls
+}
+
+/// A result takes the call with its id, or else the first call of its tool that has none.
+fn claim(calls: &mut Vec<Unclaimed>, result_row: RowId, result: &Message, links: &mut Links) {
+    let named_id = &result.json()["toolCallId"];
+    let tool = &result.json()["toolName"];
+    let by_id = calls.iter().position(|call| call.id.is_string() && call.id == *named_id);
+    let by_name = calls.iter().position(|call| call.id.is_null() && call.name == *tool);
+    let Some(found) = by_id.or(by_name) else { return };
+    let call = calls.remove(found);
+    if !call.id.is_null() {
+        return;
+    }
+    let ids = links.call_ids.entry(call.reply).or_default();
+    if ids.len() <= call.place {
+        ids.resize(call.place + 1, String::new());
+    }
+    // A result on another branch may have settled the id already.
+    if ids[call.place].is_empty() {
+        ids[call.place] = match named_id.as_str() {
+            Some(id) if !id.is_empty() => id.to_owned(),
+            _ => invented_id(call.reply, call.place),
+        };
+    }
+    let id = ids[call.place].clone();
+    links.call_ids.insert(result_row, vec![id]);
 }
 
 fn invented_id(reply: RowId, place: usize) -> String {
     format!("call_{}_{place}", reply.index())
 }
 
-fn calls_of(entry: &mut Value) -> impl Iterator<Item = &mut Value> {
-    let blocks = entry.get_mut("message").map_or(&mut [][..], |message| json::items_mut(message, "content"));
-    blocks.iter_mut().for_each(respell_call);
-    blocks.iter_mut().filter(|block| block["type"] == "toolCall")
+/// The id that [`relink`] settled on for a reply's call at `place`, or with 0 for a result.
+fn inferred_id(links: &Links, row: RowId, place: usize) -> Option<&str> {
+    let id = links.call_ids.get(&row)?.get(place)?;
+    if id.is_empty() { None } else { Some(id) }
 }
 
-fn respell(entry: &mut Value, links: &Links, at: RowId) {
-    rename(entry, &["retainFromId"], "firstKeptEntryId");
-    let inferred = |place: usize| links.call_ids.get(&at)?.get(place).filter(|id| !id.is_empty()).cloned();
-    for (place, call) in calls_of(entry).enumerate().filter(|(_, call)| call["id"].is_null()) {
-        call["id"] = inferred(place).unwrap_or_else(|| invented_id(at, place)).into();
+fn respell(entry: &mut Entry, row: RowId, links: &Links) {
+    rename(entry.json_mut(), &[marks::RETAIN_FROM_ID], "firstKeptEntryId");
+    let Some(message) = entry.message_mut() else { return };
+    respell_calls(message);
+    for (place, call) in message.calls_mut().enumerate() {
+        if call.id_json().is_null() {
+            match inferred_id(links, row, place) {
+                Some(id) => call.set_id(id),
+                None => call.set_id(&invented_id(row, place)),
+            };
+        }
     }
-    if let Some(id) = inferred(0).filter(|_| entry["message"]["role"] == "toolResult") {
-        entry["message"]["toolCallId"] = id.into();
+    if let Some(result) = message.as_result_mut()
+        && let Some(id) = inferred_id(links, row, 0)
+    {
+        result.set_call_id(id);
     }
 }

@@ -12,8 +12,8 @@ use serde_json::Value;
 pub(crate) use breaks::rejoin;
 pub(crate) use ends::{Ending, Head, LOST_KEY, tail_of, trim_cut_end, trim_cut_start};
 
+use super::parser::parse_line;
 use super::row::{Clues, Key, Kind};
-use super::scan::scan_line;
 use crate::json;
 use reading::Reading;
 
@@ -245,7 +245,7 @@ fn next_object(text: &[u8], from: usize) -> Option<usize> {
 fn entry_in(object: &[u8], in_remains: bool) -> Option<(Vec<u8>, Mend)> {
     let (line, mend) = escape_strings(object);
     memchr::memmem::find(&line, br#""type""#)?;
-    let table = scan_line(&line);
+    let table = parse_line(&line);
     let row = &table.rows[0];
     let is_linked = row.id.is_id() && row.parent != Key::MISSING;
     let is_dated = || json::parse(&line).is_some_and(|entry| entry["timestamp"].is_string());

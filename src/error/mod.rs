@@ -1,7 +1,11 @@
 //! The reasons for which an operation could not run.
 
+mod reference;
+
 use std::io;
 use std::path::{Path, PathBuf};
+
+pub use reference::{Match, ReferenceError};
 
 /// The result of anything in this crate that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -39,6 +43,9 @@ pub enum Error {
     /// Another program wrote to the file at the wrong moment. Nothing was changed.
     #[error("{} changed while it was in use; close the program that writes it and try again", .0.display())]
     Changed(PathBuf),
+    /// A reference names no single entry.
+    #[error(transparent)]
+    Reference(#[from] ReferenceError),
     /// The request cannot be met. The text says why, and what to do instead.
     #[error("{0}")]
     Refused(String),

@@ -1,0 +1,118 @@
+//! A context with each tool result paired to its call. It is worked out from rows, so few messages are parsed.
+
+use super::Session;
+use super::context::ContextItem;
+use crate::json;
+use crate::message::{CallKey, Entry, Pairer, Pairing};
+use crate::read::parser::parse_line;
+use crate::read::row::{Flags, Kind, Row, RowId};
+use crate::read::table::Table;
+
+/// What is known of a context message without parsing it.
+pub(crate) struct Outline {
+    pub kind: Kind,
+    pub flags: Flags,
+    /// The calls that a reply makes, or the one that a result answers.
+    pub calls: Vec<CallKey>,
+}
+
+impl Outline {
+    fn of(table: &Table, row: &Row) -> Outline {
+        Outline { kind: row.kind, flags: row.flags, calls: table.calls_of(row).to_vec() }
+    }
+
+    /// Whether it reaches the model as a user's turn.
+    pub fn is_prompt(&self) -> bool {
+        let goes_as_the_users = matches!(
+            self.kind,
+            Kind::User | Kind::Bash | Kind::Aside | Kind::CustomMessage | Kind::Compaction | Kind::BranchSummary
+        );
+        goes_as_the_users && !self.flags.contains(Flags::NOT_SENT)
+    }
+
+    /// Whether it is a reply that did not fail.
+    pub fn is_good_reply(&self) -> bool {
+        self.kind == Kind::Assistant && !self.flags.contains(Flags::FAILED)
+    }
+
+    /// Whether it is one of the messages that go to a provider.
+    pub fn is_sent(&self) -> bool {
+        self.is_prompt() || self.is_good_reply() || self.kind == Kind::ToolResult
+    }
+
+    /// Whether Pi stops waiting for results when it comes to this message. A failed reply counts, though it is not sent.
+    pub fn ends_a_batch(&self) -> bool {
+        self.is_prompt() || self.kind == Kind::Assistant
+    }
+}
+
+/// The context at one entry. A *place* is an index into `items` and `outlines`.
+pub(crate) struct History {
+    pub items: Vec<ContextItem>,
+    pub outlines: Vec<Outline>,
+    /// Each result's place, and its pairing, in which a reply is known by its place too.
+    pub results: Vec<(usize, Pairing)>,
+    /// The place of the last reply, if it has calls that are still waiting for results at the end.
+    pub waiting: Option<usize>,
+}
+
+impl History {
+    /// Which of the calls of the reply at `place` have a result directly after it, by their places in that reply.
+    pub fn answered_calls(&self, place: usize) -> Vec<bool> {
+        let mut is_answered = vec![false; self.outlines[place].calls.len()];
+        let first_later = self.results.partition_point(|&(result, _)| result < place);
+        for &(_, pairing) in &self.results[first_later..] {
+            match pairing {
+                Pairing::Answers { reply, call } if reply == place => is_answered[call] = true,
+                // The next batch has begun.
+                Pairing::Answers { .. } => break,
+                _ => {}
+            }
+        }
+        is_answered
+    }
+}
+
+impl Session {
+    pub(crate) fn history(&self, leaf: Option<RowId>) -> History {
+        self.history_of(self.items(leaf))
+    }
+
+    pub(crate) fn history_of(&self, items: Vec<ContextItem>) -> History {
+        let outlines: Vec<Outline> = items.iter().map(|item| self.outline(item)).collect();
+        let mut pairer = Pairer::default();
+        let mut results = Vec::new();
+        for (place, outline) in outlines.iter().enumerate() {
+            if outline.kind == Kind::ToolResult {
+                let pairing = outline.calls.first().map_or(Pairing::Orphan, |&call| pairer.pair(call));
+                results.push((place, pairing));
+            } else if outline.is_good_reply() {
+                pairer.open(place, outline.calls.iter().copied());
+            } else if outline.ends_a_batch() {
+                pairer.interrupt();
+            }
+        }
+        let waiting =
+            pairer.open_reply().filter(|&reply| outlines[reply].calls.iter().any(|&call| pairer.is_waiting(call)));
+        History { items, outlines, results, waiting }
+    }
+
+    fn outline(&self, item: &ContextItem) -> Outline {
+        if item.is_unchanged_entry() && !self.dialect.respells_entries() {
+            return Outline::of(self.table(), self.row(item.row));
+        }
+        // The message differs from its line, so it is read as if it were a line of its own.
+        let line = json::to_string(&Entry::for_message(self.message(item)));
+        let table = parse_line(line.as_bytes());
+        Outline::of(&table, &table.rows[0])
+    }
+
+    /// The last entry on the active path after which no tool call is waiting for its result.
+    pub fn save_point(&self) -> Option<RowId> {
+        let history = self.history(self.active_leaf());
+        match history.waiting {
+            Some(reply) => self.parent(history.items[reply].row),
+            None => self.active_leaf(),
+        }
+    }
+}
