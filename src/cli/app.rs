@@ -207,7 +207,7 @@ impl App {
                 Visit::Skipped(what) => {
                     visited.skipped.push(passed(format!("skipped {}: it is {what}", path.display())))
                 }
-                Visit::Failed(error) => visited.unreadable.push(passed(error.to_string())),
+                Visit::Failed(error) => visited.unreadable.push(passed(super::hints::describe(&error))),
             }
         }
         visited.skipped.iter().for_each(|file| render::note(&format!("note: {}", file.message)));
