@@ -2,12 +2,13 @@
 
 use serde_json::{Value, json};
 
-use super::outgoing::stored_blocks;
 use super::pass::Pass;
 use super::report::Remedy;
-use super::rewrite::{self, Edits};
-use super::state;
-use crate::error::{Result, refuse};
+use super::rules::state;
+use super::sending::outgoing::stored_blocks;
+use super::sending::rewrite::{self, Edits};
+use crate::error::{RepairError, Result};
+use crate::read::dialect::Reach;
 use crate::read::row::{Kind, RowId};
 use crate::session::context::StoredIn;
 use crate::untyped::text_block;
@@ -24,26 +25,43 @@ pub struct Choices {
     pub parents: Vec<(String, String)>,
 }
 
-const NOTE: &str = "[pisess: the content of this message was left out at the user's request.]";
+impl Choices {
+    pub(super) fn edits_content(&self) -> bool {
+        self.portable || !self.omit.is_empty()
+    }
 
-pub(super) fn make_portable(pass: &mut Pass) {
-    let stripped = state::strip(pass);
-    if stripped > 0 {
-        pass.memory.has_made_portable = true;
-        let replies = count(stripped, "reply");
-        pass.memory.chosen.push(format!("Take signatures, encrypted reasoning and item ids off {replies}"));
+    /// How much of a file must be open to change for these choices to be carried out.
+    pub(super) fn needed_reach(&self) -> Reach {
+        if self.edits_content() {
+            Reach::Everything
+        } else if !self.parents.is_empty() {
+            Reach::Structure
+        } else {
+            Reach::Nothing
+        }
     }
 }
 
-pub(super) fn set_parent(pass: &mut Pass, row: RowId, parent: RowId) -> Result<()> {
+const NOTE: &str = "[pisess: the content of this message was left out at the user's request.]";
+
+pub(crate) fn make_portable(pass: &mut Pass) {
+    let stripped = state::strip(pass);
+    if stripped > 0 {
+        pass.notes.has_made_portable = true;
+        let replies = count(stripped, "reply");
+        pass.notes.chosen.push(format!("Take signatures, encrypted reasoning and item ids off {replies}"));
+    }
+}
+
+pub(crate) fn set_parent(pass: &mut Pass, row: RowId, parent: RowId) -> Result<()> {
     let session = pass.session;
-    let (id, parent_id) = (pass.id(row), pass.id(parent));
+    let (id, parent_id) = (pass.shown_id(row), pass.shown_id(parent));
     if session.is_on_path(row, parent) {
-        refuse!("{id} cannot go under {parent_id}, which would make it its own ancestor");
+        return Err(RepairError::OwnAncestor { id, parent_id }.into());
     }
     // The user has settled the guess, so its other candidates no longer matter.
     let full_id = session.id(row);
-    for finding in &mut pass.memory.log.findings {
+    for finding in &mut pass.notes.log.findings {
         if matches!(finding.remedies.first(), Some(Remedy::Parent(entry, _)) if *entry == full_id) {
             finding.remedies.clear();
             finding.candidates.clear();
@@ -51,7 +69,7 @@ pub(super) fn set_parent(pass: &mut Pass, row: RowId, parent: RowId) -> Result<(
     }
     if session.parent(row) != Some(parent) {
         pass.patch.set_parent(row, Some(parent));
-        pass.memory.chosen.push(format!("Put {id} under {parent_id}"));
+        pass.notes.chosen.push(format!("Put {id} under {parent_id}"));
     }
     Ok(())
 }
@@ -68,7 +86,7 @@ fn place_of(pass: &Pass, row: RowId) -> Option<usize> {
 }
 
 /// A call whose reasoning is left out must lose the item id that ties it to that reasoning.
-pub(super) fn untie_before_omitting(pass: &mut Pass, row: RowId) {
+pub(crate) fn untie_before_omitting(pass: &mut Pass, row: RowId) {
     let Some(place) = place_of(pass, row) else { return };
     let reply = pass.session.message(&pass.history().items[place]);
     if state::has_tied_call(&reply) {
@@ -76,10 +94,10 @@ pub(super) fn untie_before_omitting(pass: &mut Pass, row: RowId) {
     }
 }
 
-pub(super) fn omit(pass: &mut Pass, row: RowId) -> Result<()> {
-    let (session, id) = (pass.session, pass.id(row));
+pub(crate) fn omit(pass: &mut Pass, row: RowId) -> Result<()> {
+    let (session, id) = (pass.session, pass.shown_id(row));
     let Some(place) = place_of(pass, row) else {
-        refuse!("{id} is not a message that the model receives on the active branch; `pisess context` lists those");
+        return Err(RepairError::NotSent { id }.into());
     };
     let item = &pass.history().items[place];
     let old_blocks = stored_blocks(session, item);
@@ -103,12 +121,9 @@ pub(super) fn omit(pass: &mut Pass, row: RowId) -> Result<()> {
             pass.patch.append(crate::message::Entry::new(entry));
         }
         (false, true) if !pass.is_shared(row) => pass.set_blocks(item, blocks),
-        (false, _) => refuse!(
-            "a {} file cannot leave out {id} on one branch alone; `pisess convert` makes one that can",
-            session.dialect()
-        ),
+        (false, _) => return Err(RepairError::CannotOmitOnOneBranch { dialect: session.dialect(), id }.into()),
     }
-    pass.memory.has_omitted = true;
-    pass.memory.chosen.push(format!("Send a note in place of {id} ({})", session.kind(row).name()));
+    pass.notes.has_omitted = true;
+    pass.notes.chosen.push(format!("Send a note in place of {id} ({})", session.kind(row).name()));
     Ok(())
 }

@@ -1,146 +1,128 @@
-//! The rules. Each finds one kind of fault, explains it and plans its fix, all in one place.
+//! Finds the faults in a session, and plans their fixes.
 //!
 //! Checking and repairing are the same run: each rule looks at the session as the rules before it
 //! have mended it in memory. So one cause gives one finding, and what is reported is what is fixed.
 
-mod advice;
-mod bytes;
-mod calls;
 mod choices;
-mod complaint;
-mod crash;
-mod evidence;
-mod graph;
-mod header;
-mod hidden;
-mod ids;
-mod images;
-mod outgoing;
-mod pairs;
-mod parentage;
+mod log;
+mod outlook;
 mod pass;
-mod refused;
+mod remains;
 mod report;
-mod restore;
-mod revive;
-mod rewrite;
+mod rule;
+mod rules;
 mod run;
-mod state;
-mod tail;
+mod sending;
 
-use serde::Serialize;
+use std::borrow::Cow;
 
 pub use choices::Choices;
-pub(crate) use complaint::is_overflow;
-pub use report::{Excerpt, Finding, Outlook, Remedy, Removed, Report, Resume, Tip};
-pub use run::{Options, Repair, plan_repair, plan_repair_with, validate};
-pub(crate) use run::{mend_for, mend_structure};
+pub use outlook::{Outlook, Resume};
+pub use report::{Excerpt, Finding, Remedy, Removed, Repair, Report, Tip};
+pub use rule::{Class, Rule, Severity};
+pub use rules::RULES;
+pub(crate) use sending::complaint::is_overflow;
 
-/// How much a finding matters.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Severity {
-    /// Harmless today.
-    Note,
-    /// Legal, but probably not what the user wants.
-    Warning,
-    /// History is lost, Pi exits, or every request fails.
-    Error,
+use crate::error::{RepairError, Result};
+use crate::read::dialect::Reach;
+use crate::read::row::RowId;
+use crate::session::Session;
+use crate::session::recipient::Recipient;
+use pass::Notes;
+use run::Run;
+
+/// Choices for a check or a repair.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// Judge what is sent from this entry; for a repair, make the session resume there.
+    pub leaf: Option<String>,
+    /// After a torn tail, keep the half-finished tool batch and close its waiting calls.
+    pub keep_partial: bool,
 }
 
-impl Severity {
-    /// `error`, `warning` or `note`.
-    pub fn name(self) -> &'static str {
-        ["note", "warning", "error"][self as usize]
+/// Checks a session against every rule.
+pub fn validate(session: &Session, options: &Options) -> Result<Report> {
+    let run = Run::of_every_rule(session, options, &Choices::default())?;
+    let listing = run.notes.log.causes(|_| true);
+    let mut report = Report {
+        dialect: run.session.dialect(),
+        findings: listing.findings,
+        omitted: listing.omitted,
+        unchecked: run.unchecked.clone(),
+        resume: None,
+    };
+    if report.has_errors() {
+        report.resume = Some(Resume::of(session, &run));
+    }
+    Ok(report)
+}
+
+/// Works out how to fix every error in a session. Nothing is written.
+pub fn plan_repair(session: &Session, options: &Options) -> Result<Repair> {
+    plan_repair_with(session, options, &Choices::default())
+}
+
+/// Like [`plan_repair`], with changes that the user has chosen.
+pub fn plan_repair_with(session: &Session, options: &Options, choices: &Choices) -> Result<Repair> {
+    let dialect = session.dialect();
+    let reach = session.dialect_traits().editing.reach;
+    if reach < choices.needed_reach() {
+        return Err(RepairError::EntriesNotEditable { dialect }.into());
+    }
+    if options.leaf.is_some() && reach < Reach::Structure {
+        return Err(RepairError::LeafNotMovable { dialect }.into());
+    }
+    let run = Run::of_every_rule(session, options, choices)?;
+    let log = &run.notes.log;
+    let fixes = log.fixes();
+    let has_changes = !fixes.findings.is_empty() || run.new_leaf.is_some() || !run.notes.chosen.is_empty();
+    Ok(Repair {
+        fixes: fixes.findings,
+        omitted: fixes.omitted,
+        remaining: log.causes(|finding| finding.severity == Severity::Error && finding.fix.is_none()).findings,
+        advice: log.causes(|finding| finding.severity == Severity::Warning).findings,
+        resume: Resume::of(session, &run),
+        removed: run.notes.removed,
+        new_leaf: run.new_leaf,
+        chosen: run.notes.chosen,
+        repaired: if has_changes { Some(run.session.into_owned()) } else { None },
+    })
+}
+
+/// A session that has been mended in memory for another command's use.
+pub(crate) struct Mended<'s> {
+    pub session: Cow<'s, Session>,
+    /// The entry that was asked for, or else the active leaf.
+    pub leaf: Option<RowId>,
+    pub fixes: Vec<Finding>,
+}
+
+impl<'s> Mended<'s> {
+    fn of(run: Run<'s>, leaf: Option<RowId>) -> Self {
+        Mended { leaf, fixes: run.notes.log.fixes().findings, session: run.session }
     }
 }
 
-/// One kind of fault, and its manual.
-#[derive(Debug)]
-pub struct Rule {
-    /// `class::rule`, such as `session_corrupt::dangling_parent`.
-    pub code: &'static str,
-    /// A `provider_reject` finding is only a warning where nothing shows that this server has the rule.
-    pub severity: Severity,
-    /// The fault in a few words.
-    pub summary: &'static str,
-    /// What the user meets.
-    pub symptom: &'static str,
-    /// How it comes about.
-    pub cause: &'static str,
-    /// What `pisess repair` does, or what the user can do.
-    pub repair: &'static str,
+/// Mends a session's bytes and its tree, as far as its dialect allows. `leaf` is a reference.
+pub(crate) fn mend_structure<'s>(session: &'s Session, leaf: Option<&str>) -> Result<Mended<'s>> {
+    let mut run = Run::new(session, Notes::default());
+    run.salvage()?;
+    if let Some(why) = run.dead_end() {
+        return Err(RepairError::Unsalvageable { path: session.path().to_owned(), why: why.message.clone() }.into());
+    }
+    run.mend_tree()?;
+    let leaf = match leaf {
+        Some(reference) => Some(run.find_again(session, reference)?),
+        None => run.session.active_leaf(),
+    };
+    Ok(Mended::of(run, leaf))
 }
 
-impl Rule {
-    /// The part of the code before `::`.
-    pub fn class(&self) -> &'static str {
-        self.code.split("::").next().unwrap_or_default()
-    }
-
-    /// The part of the code after `::`.
-    pub fn name(&self) -> &'static str {
-        self.code.rsplit("::").next().unwrap_or_default()
-    }
-
-    /// Whether `pattern` is this rule's code, its name or its class.
-    pub fn matches(&self, pattern: &str) -> bool {
-        [self.code, self.name(), self.class()].contains(&pattern)
-    }
+/// Gives a version 3 session the fixes that `recipient` needs to accept the history at `leaf`.
+pub(crate) fn mend_for(session: &Session, leaf: RowId, recipient: Recipient) -> Result<Mended<'_>> {
+    let mut run = Run::new(session, Notes { recipient: Some(recipient), ..Notes::default() });
+    run.resume_from(leaf)?;
+    run.mend_content()?;
+    let leaf = run.session.active_leaf();
+    Ok(Mended::of(run, leaf))
 }
-
-/// Every rule, class by class.
-pub static RULES: &[&Rule] = &[
-    &tail::TORN_TAIL,
-    &tail::CUT_ARCHIVE,
-    &bytes::TORN_LINE,
-    &bytes::GLUED_LINE,
-    &bytes::SPLIT_ENTRY,
-    &bytes::BAD_ESCAPE,
-    &bytes::JUNK_LINE,
-    &bytes::NO_ENTRIES,
-    &header::ENCODING,
-    &header::BAD_HEADER,
-    &header::REPEATED_HEADER,
-    &header::WRONG_VERSION,
-    &ids::MISSING_ID,
-    &ids::REPEATED_LINE,
-    &ids::DUPLICATE_ID,
-    &graph::DANGLING_PARENT,
-    &graph::CYCLE,
-    &graph::LOST_BOUNDARY,
-    &crash::MISSING_USAGE,
-    &crash::BAD_CONTENT,
-    &crash::BAD_BLOCK,
-    &crash::MISSING_ARGUMENTS,
-    &crash::BAD_FIELD,
-    &crash::UNUSABLE_ENTRY,
-    &pairs::ORPHAN_RESULT,
-    &pairs::REPEATED_RESULT,
-    &pairs::INTERRUPTED_BATCH,
-    &pairs::SPLIT_BATCH,
-    &calls::BAD_CALL_ID,
-    &calls::BAD_TOOL_NAME,
-    &calls::BAD_ARGUMENTS,
-    &images::BAD_IMAGE,
-    &images::IMAGE_TOO_LARGE,
-    &images::REQUEST_TOO_LARGE,
-    &images::REFUSED_IMAGE,
-    &state::BAD_SIGNATURE,
-    &state::STALE_SIGNATURE,
-    &hidden::STALE_LEAF,
-    &hidden::TWO_WRITERS,
-    &hidden::SECOND_ROOT,
-    &advice::NEEDS_CONVERT,
-    &advice::EMPTY_SUMMARY,
-    &advice::KEEPS_NOTHING,
-    &advice::IMPOSSIBLE_USAGE,
-    &advice::GIANT_MESSAGE,
-    &refused::REFUSED_REQUEST,
-    &refused::CONTEXT_OVERFLOW,
-    &refused::FAILED_REPLIES,
-    &advice::NO_FINAL_NEWLINE,
-    &advice::INVALID_UTF8,
-    &advice::FUTURE_VERSION,
-    &advice::UNKNOWN_KIND,
-];

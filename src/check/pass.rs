@@ -1,65 +1,79 @@
-//! What a rule is given to work with.
+//! What a check is given to work with.
 
 use std::cell::OnceCell;
 use std::ops::RangeInclusive;
 
-use serde_json::Value;
+use foldhash::HashSet;
+use memchr::memmem;
 
-use super::evidence::Failures;
-use super::report::{Excerpt, Finding, Log, Removed};
-use super::{Rule, Tip};
+use super::log::Log;
+use super::sending::evidence::Failures;
+use super::{Excerpt, Finding, Removed, Rule, Tip};
+use crate::message::Entry;
 use crate::read::row::{Kind, RowId};
 use crate::session::Session;
 use crate::session::history::History;
 use crate::session::patch::Patch;
 use crate::session::recipient::Recipient;
+use crate::words::gist;
+
+/// The most characters of an id that a message shows.
+pub(super) const LONGEST_SHOWN_ID: usize = 40;
+
+/// One check's look at a session.
+pub(super) struct Pass<'a> {
+    /// As the passes before this one have left it.
+    pub session: &'a Session,
+    /// The fixes of this pass. They are applied when it ends, so it does not see them itself.
+    pub patch: Patch<'a>,
+    pub notes: &'a mut Notes,
+    pub cache: &'a Cache,
+    pub round: Round,
+}
+
+/// Whether a check has looked at the session before.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Round {
+    First,
+    /// Whatever it finds now was uncovered by a fix, and so counts as a consequence.
+    Later,
+}
+
+/// What lasts from one pass to the next. Rows change with each patch, so entries are known here by id or by line.
+#[derive(Default)]
+pub(super) struct Notes {
+    pub log: Log,
+    /// In line order.
+    pub losses: Vec<Loss>,
+    /// The ids of the `custom` entries that have been put in for lost ones.
+    pub stand_ins: Vec<String>,
+    /// The lines of the version 1 compactions that Pi could not read, and that the repair brings back.
+    pub revived_compactions: HashSet<u32>,
+    /// The lines at which another copy of the file was joined on: a merge marker, or repeated lines.
+    pub seams: Vec<u32>,
+    /// The one finding so far leaves no session for other checks to look at.
+    pub is_dead_end: bool,
+    pub removed: Vec<Removed>,
+    /// What was done because the user asked, each as a sentence.
+    pub chosen: Vec<String>,
+    /// The user has had a message left out.
+    pub has_omitted: bool,
+    /// The user has had signatures taken off.
+    pub has_made_portable: bool,
+    /// The model to judge the history for, if not the one that the session is on.
+    pub recipient: Option<Recipient>,
+    /// See [`super::Options::keep_partial`].
+    pub keep_partial: bool,
+}
 
 /// Something that was in the file and could not be salvaged.
 pub(super) struct Loss {
     pub line: u32,
     /// Whichever of its top-level fields survive.
-    pub fields: Value,
+    pub fields: Entry,
 }
 
-/// What lasts from one pass to the next.
-#[derive(Default)]
-pub(super) struct Memory {
-    pub log: Log,
-    /// In line order.
-    pub losses: Vec<Loss>,
-    pub stand_ins: Vec<String>,
-    /// The lines of the compactions that Pi could not read, and that the repair brings back.
-    pub revived_compactions: foldhash::HashSet<u32>,
-    pub removed: Vec<Removed>,
-    /// Judge the history for this model, and not for the one that the session is on.
-    pub recipient: Option<Recipient>,
-    /// What was done because the user asked, each as a sentence.
-    pub chosen: Vec<String>,
-    pub has_omitted: bool,
-    pub has_made_portable: bool,
-    /// The lines at which another copy of the file was joined on: a merge marker, or repeated lines.
-    pub seams: Vec<u32>,
-    pub keep_partial: bool,
-}
-
-impl Memory {
-    pub fn note_revived(&mut self, entry: &[u8], line: u32) {
-        if memchr::memmem::find(entry, b"firstKeptEntryIndex").is_some() {
-            self.revived_compactions.insert(line);
-        }
-    }
-
-    pub fn lost_within(&self, lines: RangeInclusive<u32>) -> bool {
-        self.first_loss_within(lines).is_some()
-    }
-
-    pub fn first_loss_within(&self, lines: RangeInclusive<u32>) -> Option<u32> {
-        let first = self.losses.partition_point(|loss| loss.line < *lines.start());
-        self.losses.get(first).map(|loss| loss.line).filter(|line| lines.contains(line))
-    }
-}
-
-/// Worked out at most once for each state of the session.
+/// What is worked out at most once for each state of the session, however many passes ask for it.
 #[derive(Default)]
 pub(super) struct Cache {
     history: OnceCell<History>,
@@ -70,27 +84,66 @@ pub(super) struct Cache {
     pub last_replies: OnceCell<Vec<Option<RowId>>>,
 }
 
-pub(super) struct Pass<'a> {
-    pub session: &'a Session,
-    pub patch: Patch<'a>,
-    pub memory: &'a mut Memory,
-    pub cache: &'a Cache,
-    /// This pass has run before, so whatever it finds now was uncovered by a fix.
-    pub is_rerun: bool,
+impl Notes {
+    /// Is told of each entry that a repair brings back from damaged lines.
+    pub fn note_revived(&mut self, entry: &[u8], line: u32) {
+        if memmem::find(entry, b"firstKeptEntryIndex").is_some() {
+            self.revived_compactions.insert(line);
+        }
+    }
+
+    pub fn lost_within(&self, lines: RangeInclusive<u32>) -> bool {
+        self.first_loss_within(lines).is_some()
+    }
+
+    pub fn first_loss_within(&self, lines: RangeInclusive<u32>) -> Option<u32> {
+        let first = self.losses.partition_point(|loss| loss.line < *lines.start());
+        let line = self.losses.get(first)?.line;
+        lines.contains(&line).then_some(line)
+    }
 }
 
 impl<'a> Pass<'a> {
+    /// The context at the active leaf.
     pub fn history(&self) -> &'a History {
         self.cache.history.get_or_init(|| self.session.history(self.session.active_leaf()))
     }
 
+    /// The model that the history would be sent to.
     pub fn recipient(&self) -> &'a Recipient {
-        let own = || self.session.recipient(self.session.active_leaf());
-        self.cache.recipient.get_or_init(|| self.memory.recipient.clone().unwrap_or_else(own))
+        self.cache.recipient.get_or_init(|| match &self.notes.recipient {
+            Some(chosen) => chosen.clone(),
+            None => self.session.recipient(self.session.active_leaf()),
+        })
     }
 
+    /// Reports a fault in an entry, and shows the part of its line around the first of `fields` that it has.
+    ///
+    /// The message starts in lower case and has no full stop. If there is a fix, go on with [`Finding::fix`].
+    pub fn report(
+        &mut self,
+        rule: &'static Rule,
+        row: RowId,
+        fields: &[&str],
+        message: impl Into<String>,
+    ) -> &mut Finding {
+        let line = self.session.lines().bytes(row);
+        let mut place = 0..1;
+        for field in fields {
+            let quoted = format!("\"{field}\"");
+            if let Some(start) = memmem::find(line, quoted.as_bytes()) {
+                place = start..start + quoted.len();
+                break;
+            }
+        }
+        let finding = self.report_line(rule, self.session.line(row), message);
+        finding.excerpt = Some(Excerpt::of(line, place));
+        finding
+    }
+
+    /// Like [`Pass::report`], by line number and with no excerpt.
     pub fn report_line(&mut self, rule: &'static Rule, line: u32, message: impl Into<String>) -> &mut Finding {
-        self.memory.log.add(Finding {
+        self.notes.log.add(Finding {
             rule,
             severity: rule.severity,
             line,
@@ -100,27 +153,11 @@ impl<'a> Pass<'a> {
             candidates: Vec::new(),
             remedies: Vec::new(),
             excerpt: None,
-            is_consequence: self.is_rerun,
+            is_consequence: self.round == Round::Later,
         })
     }
 
-    /// Reports a fault in `row`, pointing at the first of `keys` that its line has.
-    pub fn report(
-        &mut self,
-        rule: &'static Rule,
-        row: RowId,
-        keys: &[&str],
-        message: impl Into<String>,
-    ) -> &mut Finding {
-        let line = self.session.lines().bytes(row);
-        let place =
-            |key: &&str| memchr::memmem::find(line, format!("\"{key}\"").as_bytes()).map(|at| at..at + key.len() + 2);
-        let excerpt = Excerpt::of(line, keys.iter().find_map(place).unwrap_or(0..1));
-        let finding = self.report_line(rule, self.session.line(row), message);
-        finding.excerpt = Some(excerpt);
-        finding
-    }
-
+    /// Describes the branch that ends at `row`, for the user to choose between it and others.
     pub fn tip(&self, row: RowId) -> Tip {
         let session = self.session;
         let prompt = session.ancestors(row).find(|&above| session.kind(above) == Kind::User);
@@ -128,12 +165,12 @@ impl<'a> Pass<'a> {
             id: session.id(row),
             active: Some(row) == session.active_leaf(),
             prompt: prompt.map(|prompt| session.view(prompt).gist()).unwrap_or_default(),
-            time: session.view(row).time,
+            time: session.load_entry(row).time(),
         }
     }
 
-    /// An id, cut to a length that suits a message.
-    pub fn id(&self, row: RowId) -> String {
-        crate::words::gist(&self.session.id(row), 40)
+    /// An entry's id, cut to a length that suits a message.
+    pub fn shown_id(&self, row: RowId) -> String {
+        gist(&self.session.id(row), LONGEST_SHOWN_ID)
     }
 }

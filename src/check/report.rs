@@ -5,9 +5,9 @@ use std::ops::Range;
 
 use serde::Serialize;
 
-use super::{Rule, Severity};
+use super::{Class, Resume, Rule, Severity};
 use crate::json;
-use crate::words::{count, number};
+use crate::session::Session;
 
 /// One fault, or one step in mending it.
 #[derive(Clone, Debug, Serialize)]
@@ -62,11 +62,23 @@ fn code_of<S: serde::Serializer>(rule: &&Rule, serializer: S) -> Result<S::Ok, S
 
 impl Finding {
     pub(super) fn is_among(&self, rules: &[&Rule]) -> bool {
-        rules.iter().any(|rule| rule.code == self.rule.code)
+        rules.contains(&self.rule)
     }
 
+    /// Says what the repair does about it. The check must also plan that change in its patch.
     pub(super) fn fix(&mut self, fix: impl Into<String>) -> &mut Self {
         self.fix = Some(fix.into());
+        self
+    }
+
+    pub(super) fn mark_as_guess(&mut self) -> &mut Self {
+        self.guess = true;
+        self
+    }
+
+    /// Says that it follows from another finding, so that it is mended but not reported by itself.
+    pub(super) fn mark_as_consequence(&mut self) -> &mut Self {
+        self.is_consequence = true;
         self
     }
 
@@ -120,91 +132,26 @@ pub struct Excerpt {
 }
 
 impl Excerpt {
+    /// The most bytes in each of the three parts.
     const REACH: usize = 160;
 
+    /// `place` is a range of bytes in `line`, and may lie past its end.
     pub(super) fn of(line: &[u8], place: Range<usize>) -> Excerpt {
         let line = line.trim_ascii_end();
-        let boundary = |at: usize| {
-            (at.min(line.len())..line.len()).take(4).find(|&at| line[at] & 0xC0 != 0x80).unwrap_or(at.min(line.len()))
-        };
-        let (start, end) = (boundary(place.start), boundary(place.end.min(place.start + Self::REACH)));
+        let start = next_character(line, place.start);
+        let end = next_character(line, place.end.min(place.start + Self::REACH));
+        let from = next_character(line, start.saturating_sub(Self::REACH)).min(start);
+        let to = next_character(line, end + Self::REACH).max(start);
+        let end = end.max(start);
         let text = |range: Range<usize>| json::decode(&line[range]).into_owned();
-        Excerpt {
-            offset: start,
-            before: text(boundary(start.saturating_sub(Self::REACH)).min(start)..start),
-            marked: text(start..end.max(start)),
-            after: text(end.max(start)..boundary(end + Self::REACH).max(start)),
-        }
+        Excerpt { offset: start, before: text(from..start), marked: text(start..end), after: text(end..to) }
     }
 }
 
-/// What the owner does when it opens the file.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Outlook {
-    /// It opens, with whatever history it can reach.
-    Resumes,
-    /// It opens, and the provider rejects every request.
-    Rejected,
-    /// Its interface exits.
-    Exits,
-    /// It follows a cycle until it runs out of memory.
-    Hangs,
-    /// It does not open the file.
-    Refuses,
-}
-
-/// What the errors in a session cost.
-#[derive(Clone, Debug, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Resume {
-    /// The program that opens the file.
-    pub owner: &'static str,
-    /// What it does with the file as it is.
-    pub outlook: Outlook,
-    /// The messages in the context as it is.
-    pub messages: usize,
-    /// The messages in the context after a repair.
-    pub after_repair: usize,
-    /// The messages that there would be had nothing been damaged.
-    pub undamaged: usize,
-}
-
-impl Resume {
-    /// Such as "Pi will resume with 160 of 319 messages; after the repair it has 318".
-    pub fn cost(&self) -> String {
-        let (owner, is_short) = (self.owner, self.messages < self.undamaged);
-        let some = match is_short {
-            true => format!("{} of {}", number(self.messages), count(self.undamaged, "message")),
-            false => count(self.messages, "message"),
-        };
-        // Where the owner never gets as far as a context, the figure is what the file still holds.
-        let held = count(self.after_repair, "message");
-        let mut cost = match self.outlook {
-            Outlook::Resumes => format!("{owner} will resume with {some}"),
-            Outlook::Rejected => format!("{owner} will resume with {some}, and every request will be rejected"),
-            Outlook::Exits => format!("{owner} can exit on opening this session of {some}"),
-            Outlook::Hangs => return format!("{owner} will hang on opening this session of {held}"),
-            Outlook::Refuses if self.after_repair == 0 => return format!("{owner} has nothing to resume"),
-            Outlook::Refuses => return format!("{owner} will refuse this file of {held}"),
-        };
-        if self.after_repair != self.messages {
-            cost += &format!("; after the repair it has {}", number(self.after_repair));
-        }
-        cost
-    }
-
-    /// Such as "Pi will resume with 318 messages (was 160)".
-    pub fn gain(&self) -> String {
-        let was = match self.outlook {
-            Outlook::Resumes => format!("was {}", number(self.messages)),
-            Outlook::Rejected => format!("was {}, with every request rejected", number(self.messages)),
-            Outlook::Exits => format!("was {}, and made it exit", number(self.messages)),
-            Outlook::Hangs => "it would have hung".to_owned(),
-            Outlook::Refuses => "it refused the file".to_owned(),
-        };
-        format!("{} will resume with {} ({was})", self.owner, count(self.after_repair, "message"))
-    }
+/// The first offset from `at` on at which a character starts. Where the UTF-8 is not valid, it is `at` itself.
+fn next_character(line: &[u8], at: usize) -> usize {
+    let at = at.min(line.len());
+    (at..line.len()).take(4).find(|&at| !json::is_continuation(line[at])).unwrap_or(at)
 }
 
 /// The findings for one session.
@@ -219,7 +166,7 @@ pub struct Report {
     pub omitted: BTreeMap<&'static str, usize>,
     /// The classes of rules that were not applied to it, because Pi does not open files of its dialect.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub unchecked: Vec<&'static str>,
+    pub unchecked: Vec<Class>,
     /// What the errors cost, if there are any.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub resume: Option<Resume>,
@@ -238,78 +185,48 @@ impl Report {
 
     /// How many findings have this severity, the omitted ones included.
     pub fn count(&self, severity: Severity) -> usize {
-        let last_of = |code: &str| self.findings.iter().rfind(|finding| finding.rule.code == code);
-        let omitted =
-            self.omitted.iter().filter(|(code, _)| last_of(code).is_some_and(|last| last.severity == severity));
-        self.findings.iter().filter(|finding| finding.severity == severity).count()
-            + omitted.map(|(_, more)| more).sum::<usize>()
+        let mut count = self.findings.iter().filter(|finding| finding.severity == severity).count();
+        for (code, more) in &self.omitted {
+            // Those that were left out are taken to be as severe as the last that was listed.
+            let last_listed = self.findings.iter().rfind(|finding| finding.rule.code == *code);
+            if last_listed.is_some_and(|finding| finding.severity == severity) {
+                count += more;
+            }
+        }
+        count
     }
 
     /// Drops the findings of the rules that match a code, a rule's name or a class.
     pub fn ignore(&mut self, pattern: &str) {
         self.findings.retain(|finding| !finding.rule.matches(pattern));
         self.omitted.retain(|code, _| self.findings.iter().any(|finding| finding.rule.code == *code));
-        self.resume = self.resume.take().filter(|_| self.has_errors());
+        if !self.has_errors() {
+            self.resume = None;
+        }
     }
 }
 
-/// Collects findings, and only counts those past the cap.
-#[derive(Default)]
-pub(super) struct Log {
-    pub findings: Vec<Finding>,
-    /// For each rule: findings, and consequences.
-    pub totals: BTreeMap<(&'static str, bool), usize>,
-    /// The newest finding, which its rule may still be filling in.
-    pending: Option<Finding>,
-}
-
-impl Log {
-    pub const MOST_PER_RULE: usize = 1000;
-
-    pub fn add(&mut self, finding: Finding) -> &mut Finding {
-        self.settle();
-        self.pending.insert(finding)
-    }
-
-    pub fn settle(&mut self) {
-        let Some(finding) = self.pending.take() else { return };
-        let total = self.totals.entry((finding.rule.code, finding.is_consequence)).or_default();
-        *total += 1;
-        let is_first_error = || {
-            !self
-                .findings
-                .iter()
-                .rev()
-                .any(|kept| kept.rule.code == finding.rule.code && kept.severity == finding.severity)
-        };
-        if *total <= Self::MOST_PER_RULE || is_first_error() {
-            self.findings.push(finding);
-        }
-    }
-
-    pub fn has(&self, rule: &Rule) -> bool {
-        self.totals.contains_key(&(rule.code, false))
-            || self.pending.as_ref().is_some_and(|last| last.rule.code == rule.code)
-    }
-
-    /// The findings that pass `wanted`, in line order, and how many more each rule had.
-    pub fn listing(
-        &self,
-        with_consequences: bool,
-        wanted: impl Fn(&Finding) -> bool,
-    ) -> (Vec<Finding>, BTreeMap<&'static str, usize>) {
-        let is_listed = |finding: &&Finding| (with_consequences || !finding.is_consequence) && wanted(finding);
-        let mut findings: Vec<Finding> = self.findings.iter().filter(is_listed).cloned().collect();
-        findings.sort_by_key(|finding| finding.line);
-        let mut omitted = BTreeMap::new();
-        for (&(code, is_consequence), &total) in &self.totals {
-            if total > Self::MOST_PER_RULE
-                && (with_consequences || !is_consequence)
-                && findings.iter().any(|f| f.rule.code == code)
-            {
-                *omitted.entry(code).or_default() += total - Self::MOST_PER_RULE;
-            }
-        }
-        (findings, omitted)
-    }
+/// A repair that has been worked out in memory. [`crate::edit`] writes it.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Repair {
+    /// Every fix, in line order; at most 1,000 of each rule.
+    pub fixes: Vec<Finding>,
+    /// How many more fixes each rule made.
+    pub omitted: BTreeMap<&'static str, usize>,
+    /// The whole entries that go.
+    pub removed: Vec<Removed>,
+    /// The entry that the session is made to resume from.
+    pub new_leaf: Option<String>,
+    /// What is done because of the user's [`super::Choices`], each as a sentence.
+    pub chosen: Vec<String>,
+    /// The errors that cannot be fixed.
+    pub remaining: Vec<Finding>,
+    /// Advice about the session as it will be.
+    pub advice: Vec<Finding>,
+    /// The context before and after.
+    pub resume: Resume,
+    /// The session as it will be; `None` if nothing is to change.
+    #[serde(skip)]
+    pub repaired: Option<Session>,
 }

@@ -35,8 +35,9 @@ const CLASSES: [(&str, &str); 4] = [
 pub fn run(app: &mut App, args: Args) -> Outcome {
     let rules: Vec<&Rule> =
         RULES.iter().copied().filter(|rule| args.code.as_ref().is_none_or(|code| rule.matches(code))).collect();
-    let classes =
-        CLASSES.iter().map(|&(class, about)| (class, about, rules.iter().filter(move |rule| rule.class() == class)));
+    let classes = CLASSES
+        .iter()
+        .map(|&(class, about)| (class, about, rules.iter().filter(move |rule| rule.class().name() == class)));
     let classes = classes.filter(|(.., rules)| rules.clone().next().is_some());
     match (args.format, &rules[..]) {
         (Format::Json, _) => {

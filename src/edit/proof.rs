@@ -9,7 +9,9 @@ use crate::session::{ReadOptions, Session};
 /// The errors that belong to the file as a whole, whichever leaf it resumes from.
 pub(crate) fn damage_in(session: &Session) -> Result<Vec<Finding>> {
     let mut findings = check::validate(session, &check::Options::default())?.findings;
-    findings.retain(|finding| finding.severity == Severity::Error && finding.rule.class() != "provider_reject");
+    findings.retain(|finding| {
+        finding.severity == Severity::Error && finding.rule.class() != crate::check::Class::ProviderReject
+    });
     Ok(findings)
 }
 

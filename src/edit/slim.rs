@@ -76,8 +76,9 @@ pub fn slim(session: &Session, options: &SlimOptions) -> Result<Slim> {
     }
     // What looks folded in a broken tree may be back in the context once the tree is mended.
     let findings = check::validate(session, &check::Options::default())?.findings;
-    if let Some(fault) =
-        findings.iter().find(|fault| fault.severity == Severity::Error && fault.rule.class() == "session_corrupt")
+    if let Some(fault) = findings
+        .iter()
+        .find(|fault| fault.severity == Severity::Error && fault.rule.class() == crate::check::Class::SessionCorrupt)
     {
         refuse!(
             "{} is damaged (line {}: {}); run `pisess repair` on it first",

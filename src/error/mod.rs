@@ -1,11 +1,13 @@
 //! The reasons for which an operation could not run.
 
 mod reference;
+mod repair;
 
 use std::io;
 use std::path::{Path, PathBuf};
 
 pub use reference::{Match, ReferenceError};
+pub use repair::RepairError;
 
 /// The result of anything in this crate that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -46,6 +48,9 @@ pub enum Error {
     /// A reference names no single entry.
     #[error(transparent)]
     Reference(#[from] ReferenceError),
+    /// A session cannot be mended as was asked.
+    #[error(transparent)]
+    Repair(#[from] RepairError),
     /// The request cannot be met. The text says why, and what to do instead.
     #[error("{0}")]
     Refused(String),

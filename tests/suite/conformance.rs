@@ -73,7 +73,9 @@ fn pi_sends_a_sound_request_for_each_repaired_fixture() {
             pi::ask(json!([["request", file, "anthropic-messages", "anthropic", "claude-opus-4-5"]])).remove(0)
         };
         // The provider's stored errors are the only evidence for these two.
-        if rule.class() == "provider_reject" && !["refused_image", "stale_signature"].contains(&rule.name()) {
+        if rule.class() == pisess::check::Class::ProviderReject
+            && !["refused_image", "stale_signature"].contains(&rule.name())
+        {
             assert!(strict::judge("anthropic-messages", &request(&file)).is_err(), "{} is no fault", rule.code);
         }
         sandbox.run("repair s.jsonl").ends(0, "will resume");
@@ -111,7 +113,7 @@ fn interface_survives(sandbox: &Sandbox, file: &Path) -> bool {
 #[test]
 #[ignore = "needs Pi and tmux"]
 fn pis_interface_exits_on_each_crash_fixture_until_it_is_repaired() {
-    for rule in RULES.iter().filter(|rule| rule.class() == "pi_crash") {
+    for rule in RULES.iter().filter(|rule| rule.class() == pisess::check::Class::PiCrash) {
         let text = std::fs::read_to_string(fixture_of(rule)).unwrap().replace("/home/you/shop", "/");
         for is_repaired in [false, true] {
             let sandbox = Sandbox::new();

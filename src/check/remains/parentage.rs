@@ -11,13 +11,13 @@ const MOST_TIPS: usize = 4;
 const CALL_REACH: usize = 500;
 
 #[derive(Default)]
-pub(super) struct Guess {
+pub(crate) struct Guess {
     pub parent: Option<RowId>,
     /// The other entries that it could be, the likeliest first.
     pub others: Vec<RowId>,
 }
 
-pub(super) struct Guesser<'s> {
+pub(crate) struct Guesser<'s> {
     session: &'s Session,
     /// The entries with no child, in file order.
     tips: Vec<RowId>,

@@ -1,14 +1,14 @@
 //! What is legal, but probably not what the user wants. `repair` leaves all of it alone.
 
-use super::outgoing::home_of;
-use super::pass::Pass;
-use super::report::Remedy;
-use super::{Rule, Severity};
+use crate::check::pass::Pass;
+use crate::check::report::Remedy;
+use crate::check::sending::outgoing::home_of;
+use crate::check::{Rule, Severity};
 use crate::json::text;
 use crate::read::row::{Flags, Kind};
 use crate::words::{count, gist, number, size};
 
-pub(super) static NEEDS_CONVERT: Rule = Rule {
+pub(crate) static NEEDS_CONVERT: Rule = Rule {
     code: "advice::needs_convert",
     severity: Severity::Warning,
     summary: "the file looks like a Pi session, but Pi cannot resume it",
@@ -17,7 +17,7 @@ pub(super) static NEEDS_CONVERT: Rule = Rule {
     repair: "`pisess convert FILE -o NEW` writes a session that Pi opens.",
 };
 
-pub(super) static EMPTY_SUMMARY: Rule = Rule {
+pub(crate) static EMPTY_SUMMARY: Rule = Rule {
     code: "advice::empty_summary",
     severity: Severity::Warning,
     summary: "the compaction in force has an empty summary, or only Pi's file lists and headings",
@@ -26,7 +26,7 @@ pub(super) static EMPTY_SUMMARY: Rule = Rule {
     repair: "Step back to before the compaction with `pisess repair FILE --leaf REF`, and compact again.",
 };
 
-pub(super) static KEEPS_NOTHING: Rule = Rule {
+pub(crate) static KEEPS_NOTHING: Rule = Rule {
     code: "advice::keeps_nothing",
     severity: Severity::Warning,
     summary: "a version 1 compaction's `firstKeptEntryIndex` names no entry before it",
@@ -35,7 +35,7 @@ pub(super) static KEEPS_NOTHING: Rule = Rule {
     repair: "The entry that was meant cannot be known, so the number is left as it is.",
 };
 
-pub(super) static IMPOSSIBLE_USAGE: Rule = Rule {
+pub(crate) static IMPOSSIBLE_USAGE: Rule = Rule {
     code: "advice::impossible_usage",
     severity: Severity::Warning,
     summary: "the last reply claims more tokens than any context window holds",
@@ -44,7 +44,7 @@ pub(super) static IMPOSSIBLE_USAGE: Rule = Rule {
     repair: "Run `/compact` in Pi, or step back with `pisess repair FILE --leaf REF`.",
 };
 
-pub(super) static GIANT_MESSAGE: Rule = Rule {
+pub(crate) static GIANT_MESSAGE: Rule = Rule {
     code: "advice::giant_message",
     severity: Severity::Warning,
     summary: "one message in the context has over a megabyte of text",
@@ -53,7 +53,7 @@ pub(super) static GIANT_MESSAGE: Rule = Rule {
     repair: "Leave it out with `pisess repair FILE --omit REF`, or step back to before it with `--leaf REF`.",
 };
 
-pub(super) static NO_FINAL_NEWLINE: Rule = Rule {
+pub(crate) static NO_FINAL_NEWLINE: Rule = Rule {
     code: "advice::no_final_newline",
     severity: Severity::Warning,
     summary: "the last line has no line feed",
@@ -62,7 +62,7 @@ pub(super) static NO_FINAL_NEWLINE: Rule = Rule {
     repair: "Add one: `echo >> FILE`.",
 };
 
-pub(super) static INVALID_UTF8: Rule = Rule {
+pub(crate) static INVALID_UTF8: Rule = Rule {
     code: "advice::invalid_utf8",
     severity: Severity::Warning,
     summary: "a line is not valid UTF-8",
@@ -71,7 +71,7 @@ pub(super) static INVALID_UTF8: Rule = Rule {
     repair: "None is needed, unless the lost characters matter.",
 };
 
-pub(super) static FUTURE_VERSION: Rule = Rule {
+pub(crate) static FUTURE_VERSION: Rule = Rule {
     code: "advice::future_version",
     severity: Severity::Warning,
     summary: "the header's version is newer than pisess knows",
@@ -80,7 +80,7 @@ pub(super) static FUTURE_VERSION: Rule = Rule {
     repair: "Upgrade pisess.",
 };
 
-pub(super) static UNKNOWN_KIND: Rule = Rule {
+pub(crate) static UNKNOWN_KIND: Rule = Rule {
     code: "advice::unknown_kind",
     severity: Severity::Note,
     summary: "an entry's type or a message's role is unknown",
@@ -91,7 +91,7 @@ pub(super) static UNKNOWN_KIND: Rule = Rule {
 
 const GIANT_BYTES: usize = 1_000_000;
 
-pub(super) fn advise(pass: &mut Pass) {
+pub(crate) fn advise(pass: &mut Pass) {
     about_the_file(pass);
     about_the_context(pass);
 }

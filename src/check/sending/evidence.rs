@@ -5,7 +5,7 @@
 use serde_json::Value;
 
 use super::complaint::Complaint;
-use super::pass::Pass;
+use crate::check::pass::Pass;
 use crate::json::{self, text};
 use crate::read::dialect::is_transcript_only;
 use crate::read::row::{Flags, Kind, RowId};
@@ -16,13 +16,13 @@ use crate::session::limits::Limits;
 use crate::session::recipient::Recipient;
 
 /// A reply that ended in an error.
-pub(super) struct Failure {
+pub(crate) struct Failure {
     pub row: RowId,
     pub error: String,
 }
 
 /// The requests to the session's model that have failed since it last accepted one.
-pub(super) struct Failures {
+pub(crate) struct Failures {
     /// Newest first, and never empty.
     pub all: Vec<Failure>,
     /// What the newest complains of.
@@ -83,7 +83,7 @@ fn had_begun(reply: &Value) -> bool {
 
 /// Why something in the history is taken to be refused.
 #[derive(Clone, Copy)]
-pub(super) enum Grounds {
+pub(crate) enum Grounds {
     /// No server takes it.
     Universal,
     /// It breaks a rule of the maker's own server, which the session is on.

@@ -1,11 +1,11 @@
 //! Shapes that make Pi's interface exit, on any branch.
 
-use super::pass::Pass;
-use super::{Rule, Severity};
+use crate::check::pass::Pass;
+use crate::check::{Rule, Severity};
 use crate::read::row::{Defects, Kind};
 use crate::session::{Session, shape};
 
-pub(super) static MISSING_USAGE: Rule = Rule {
+pub(crate) static MISSING_USAGE: Rule = Rule {
     code: "pi_crash::missing_usage",
     severity: Severity::Error,
     summary: "a reply has no `usage`, or a `usage` has no `cost`",
@@ -14,7 +14,7 @@ pub(super) static MISSING_USAGE: Rule = Rule {
     repair: "The missing numbers are filled in with zeros.",
 };
 
-pub(super) static BAD_CONTENT: Rule = Rule {
+pub(crate) static BAD_CONTENT: Rule = Rule {
     code: "pi_crash::bad_content",
     severity: Severity::Error,
     summary: "`content` is null, or is a string where Pi needs a list",
@@ -23,7 +23,7 @@ pub(super) static BAD_CONTENT: Rule = Rule {
     repair: "The value is wrapped in a text block; null becomes an empty list.",
 };
 
-pub(super) static BAD_BLOCK: Rule = Rule {
+pub(crate) static BAD_BLOCK: Rule = Rule {
     code: "pi_crash::bad_block",
     severity: Severity::Error,
     summary: "a content block is null, or lacks its text",
@@ -32,7 +32,7 @@ pub(super) static BAD_BLOCK: Rule = Rule {
     repair: "A null block is dropped, and missing text becomes empty text.",
 };
 
-pub(super) static MISSING_ARGUMENTS: Rule = Rule {
+pub(crate) static MISSING_ARGUMENTS: Rule = Rule {
     code: "pi_crash::missing_arguments",
     severity: Severity::Error,
     summary: "a tool call has no `arguments`",
@@ -41,7 +41,7 @@ pub(super) static MISSING_ARGUMENTS: Rule = Rule {
     repair: "The call gets its `input`, or else an empty object.",
 };
 
-pub(super) static BAD_FIELD: Rule = Rule {
+pub(crate) static BAD_FIELD: Rule = Rule {
     code: "pi_crash::bad_field",
     severity: Severity::Error,
     summary: "`tokensBefore`, a branch's `summary` or the session's `name` is missing or of the wrong type",
@@ -50,7 +50,7 @@ pub(super) static BAD_FIELD: Rule = Rule {
     repair: "The field becomes zero, or text.",
 };
 
-pub(super) static UNUSABLE_ENTRY: Rule = Rule {
+pub(crate) static UNUSABLE_ENTRY: Rule = Rule {
     code: "pi_crash::unusable_entry",
     severity: Severity::Error,
     summary: "a `message` entry has no message, or a `context_edit` no replacement",
@@ -60,19 +60,19 @@ pub(super) static UNUSABLE_ENTRY: Rule = Rule {
 };
 
 /// Whether Pi would get as far as the entries of this file, whoever wrote it.
-pub(super) fn pi_would_open(session: &Session) -> bool {
+pub(crate) fn pi_would_open(session: &Session) -> bool {
     !matches!(session.dialect_traits().editing.in_pi, crate::read::dialect::InPi::NeedsConverting(_))
         && session.lines().first_loaded()["type"] == "session"
 }
 
 /// In a file that is meant for Pi.
-pub(super) fn shapes(pass: &mut Pass) {
+pub(crate) fn shapes(pass: &mut Pass) {
     if pass.session.dialect_traits().editing.in_pi != crate::read::dialect::InPi::NeverOpened {
         shapes_in_any_dialect(pass);
     }
 }
 
-pub(super) fn shapes_in_any_dialect(pass: &mut Pass) {
+pub(crate) fn shapes_in_any_dialect(pass: &mut Pass) {
     let session = pass.session;
     for (at, row) in session.table().entries().filter(|(_, row)| !row.defects.is_empty()) {
         pass.patch.edit(at, |entry| shape::mend(entry, row.defects));

@@ -19,7 +19,7 @@ macro_rules! pattern {
 
 /// The subject of an error.
 #[derive(Clone, Debug, PartialEq)]
-pub(super) enum Complaint {
+pub(crate) enum Complaint {
     /// A key, a quota, the set-up or an outage: nothing to do with the history.
     NotTheHistory,
     /// Signatures, encrypted reasoning or item ids.
@@ -38,7 +38,7 @@ pub(super) enum Complaint {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum ImageComplaint {
+pub(crate) enum ImageComplaint {
     /// The most in one request, if it is stated.
     Count(Option<usize>),
     /// The most in one message.
@@ -57,7 +57,7 @@ pub(super) enum ImageComplaint {
 
 /// What an error demands of an id or a name.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(super) struct Demands {
+pub(crate) struct Demands {
     pub unique: bool,
     pub longest: Option<usize>,
     /// A regular expression that the whole value must match.

@@ -3,20 +3,20 @@
 use serde_json::{Value, json};
 
 use super::evidence::Grounds;
-use super::pass::Pass;
-use super::{Rule, Severity};
+use crate::check::pass::Pass;
+use crate::check::{Rule, Severity};
 use crate::json;
 use crate::read::row::RowId;
 use crate::session::Session;
 use crate::session::context::{ContextItem, StoredIn};
 
 /// The row that holds an item's content.
-pub(super) fn home_of(item: &ContextItem) -> RowId {
+pub(crate) fn home_of(item: &ContextItem) -> RowId {
     if let StoredIn::Edit(edit) = item.stored_in { edit } else { item.row }
 }
 
 /// The object in its home entry that holds an item's content.
-pub(super) fn holder_in<'v>(entry: &'v mut Value, item: &ContextItem) -> &'v mut Value {
+pub(crate) fn holder_in<'v>(entry: &'v mut Value, item: &ContextItem) -> &'v mut Value {
     match item.stored_in {
         StoredIn::RetainedTail(place) if entry["retainedTail"][place].is_object() => &mut entry["retainedTail"][place],
         _ => crate::untyped::content_holder(entry),
@@ -24,7 +24,7 @@ pub(super) fn holder_in<'v>(entry: &'v mut Value, item: &ContextItem) -> &'v mut
 }
 
 /// An item's content as the file has it.
-pub(super) fn stored_blocks(session: &Session, item: &ContextItem) -> Vec<Value> {
+pub(crate) fn stored_blocks(session: &Session, item: &ContextItem) -> Vec<Value> {
     match json::remove(holder_in(&mut session.stored_entry(home_of(item)), item), "content") {
         Some(Value::Array(blocks)) => blocks,
         _ => Vec::new(),

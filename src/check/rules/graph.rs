@@ -4,15 +4,15 @@ use foldhash::{HashMap, HashSet};
 use serde_json::{Value, json};
 
 use super::header::{BAD_HEADER, WRONG_VERSION};
-use super::parentage::{Guess, Guesser};
-use super::pass::Pass;
-use super::report::{Log, Remedy, Tip};
-use super::{Rule, Severity};
+use crate::check::pass::Pass;
+use crate::check::remains::parentage::{Guess, Guesser};
+use crate::check::report::{Remedy, Tip};
+use crate::check::{Rule, Severity};
 use crate::json::text;
 use crate::read::row::{Flags, Key, Kind, Pointer, Row, RowId};
 use crate::words::gist;
 
-pub(super) static DANGLING_PARENT: Rule = Rule {
+pub(crate) static DANGLING_PARENT: Rule = Rule {
     code: "session_corrupt::dangling_parent",
     severity: Severity::Error,
     summary: "an entry's parent is not in the file",
@@ -23,7 +23,7 @@ pub(super) static DANGLING_PARENT: Rule = Rule {
              `--parent` picks one.",
 };
 
-pub(super) static CYCLE: Rule = Rule {
+pub(crate) static CYCLE: Rule = Rule {
     code: "session_corrupt::cycle",
     severity: Severity::Error,
     summary: "an entry is its own ancestor",
@@ -32,7 +32,7 @@ pub(super) static CYCLE: Rule = Rule {
     repair: "The cycle is broken at its earliest line, which is put under the entry before it, as a guess.",
 };
 
-pub(super) static LOST_BOUNDARY: Rule = Rule {
+pub(crate) static LOST_BOUNDARY: Rule = Rule {
     code: "session_corrupt::lost_boundary",
     severity: Severity::Error,
     summary: "a compaction's first kept entry is not on its path",
@@ -43,7 +43,7 @@ pub(super) static LOST_BOUNDARY: Rule = Rule {
 };
 
 /// For a dialect whose graph pisess does not rewrite.
-pub(super) fn report_only(pass: &mut Pass) {
+pub(crate) fn report_only(pass: &mut Pass) {
     let session = pass.session;
     let cut_off = session.entries().filter(|&row| session.is_cut_off(row));
     for row in cut_off.filter(|_| !session.table().rows.iter().any(|row| row.kind == Kind::Unparsed)) {
@@ -51,7 +51,7 @@ pub(super) fn report_only(pass: &mut Pass) {
             &DANGLING_PARENT,
             row,
             &["parentId"],
-            format!("the parent of {} is not above it in the file", pass.id(row)),
+            format!("the parent of {} is not above it in the file", pass.shown_id(row)),
         );
     }
     if session.header_row().is_none() {
@@ -59,13 +59,14 @@ pub(super) fn report_only(pass: &mut Pass) {
     }
 }
 
-pub(super) fn cycles(pass: &mut Pass) {
+pub(crate) fn cycles(pass: &mut Pass) {
     let session = pass.session;
     for &row in session.cycle_cuts() {
         let parent = session.entry_before(row).filter(|&before| !session.is_on_path(row, before));
         pass.patch.set_parent(row, parent);
-        let fix = parent.map_or("make it a root".to_owned(), |parent| format!("put it under {}", pass.id(parent)));
-        pass.report(&CYCLE, row, &["parentId"], format!("entry {} is its own ancestor", pass.id(row)))
+        let fix =
+            parent.map_or("make it a root".to_owned(), |parent| format!("put it under {}", pass.shown_id(parent)));
+        pass.report(&CYCLE, row, &["parentId"], format!("entry {} is its own ancestor", pass.shown_id(row)))
             .fix(fix)
             .guess_if(true);
     }
@@ -80,11 +81,11 @@ struct Gap {
     fragment: Option<usize>,
 }
 
-pub(super) fn dangling(pass: &mut Pass) {
+pub(crate) fn dangling(pass: &mut Pass) {
     let session = pass.session;
     if session.is_linear()
         || (session.dangling().is_empty()
-            && pass.memory.losses.is_empty()
+            && pass.notes.losses.is_empty()
             && !session.dialect_traits().reading.demands.needs_every_line)
     {
         return;
@@ -93,8 +94,8 @@ pub(super) fn dangling(pass: &mut Pass) {
     let gaps = find_gaps(pass);
     let mut guesser = None;
     for gap in &gaps {
-        let (line, fields) = match gap.fragment.map(|at| &pass.memory.losses[at]) {
-            Some(loss) => (loss.line, loss.fields.clone()),
+        let (line, fields) = match gap.fragment.map(|at| &pass.notes.losses[at]) {
+            Some(loss) => (loss.line, loss.fields.json().clone()),
             None => (session.line(gap.place), Value::Null),
         };
         let before = session.entry_before(gap.place);
@@ -116,9 +117,9 @@ pub(super) fn dangling(pass: &mut Pass) {
         let stand_in = json!({ "type": "custom", "customType": "pisess.lost", "data": {}, "id": gap.id, "parentId": parent, "timestamp": timestamp });
         pass.patch.insert_line_before(gap.place, crate::json::to_string(&stand_in).into_bytes(), line);
 
-        let lost_at = pass.memory.first_loss_within(before.map_or(0, |row| session.line(row))..=line);
+        let lost_at = pass.notes.first_loss_within(before.map_or(0, |row| session.line(row))..=line);
         let was_seen =
-            gap.fragment.is_some() || lost_at.is_some() || (before.is_none() && pass.memory.log.has(&BAD_HEADER));
+            gap.fragment.is_some() || lost_at.is_some() || (before.is_none() && pass.notes.log.has(&BAD_HEADER));
         let id = gist(&gap.id, 40);
         let fix = format!(
             "stand in for {id}{}",
@@ -136,18 +137,23 @@ pub(super) fn dangling(pass: &mut Pass) {
         finding.candidates = candidates;
         finding.remedies = remedies;
         finding.line = lost_at.filter(|_| gap.fragment.is_none()).unwrap_or(line);
-        pass.memory.stand_ins.push(gap.id.clone());
+        pass.notes.stand_ins.push(gap.id.clone());
         previous = Some((gap.place, gap.id.clone()));
     }
     for &row in session.dangling().iter().filter(|&&row| session.row(row).parent == Key::MISSING) {
         let Guess { parent, others } = guesser.get_or_insert_with(|| Guesser::new(session)).guess(row);
         pass.patch.set_parent(row, parent);
         let since = session.entry_before(row).map_or(0, |before| session.line(before));
-        let was_seen = pass.memory.lost_within(since..=session.line(row));
-        let fix = parent.map_or("make it a root".to_owned(), |parent| format!("put it under {}", pass.id(parent)));
+        let was_seen = pass.notes.lost_within(since..=session.line(row));
+        let fix =
+            parent.map_or("make it a root".to_owned(), |parent| format!("put it under {}", pass.shown_id(parent)));
         let (candidates, remedies) = alternatives(pass, &session.id(row), &others);
-        let finding =
-            pass.report(&DANGLING_PARENT, row, &["parentId", "id"], format!("entry {} names no parent", pass.id(row)));
+        let finding = pass.report(
+            &DANGLING_PARENT,
+            row,
+            &["parentId", "id"],
+            format!("entry {} names no parent", pass.shown_id(row)),
+        );
         finding.fix(fix).guess_if(true).consequence_if(was_seen && others.is_empty());
         finding.candidates = candidates;
         finding.remedies = remedies;
@@ -157,7 +163,7 @@ pub(super) fn dangling(pass: &mut Pass) {
 /// The other entries that could be the parent of `id`, and the ways to pick one.
 fn alternatives(pass: &Pass, id: &str, others: &[RowId]) -> (Vec<Tip>, Vec<Remedy>) {
     // Describing a tip takes a walk up its path, which is not worth it for a finding that is only counted.
-    if others.is_empty() || pass.memory.stand_ins.len() > Log::MOST_PER_RULE {
+    if others.is_empty() || pass.notes.stand_ins.len() > crate::check::log::MOST_PER_RULE {
         return (Vec::new(), Vec::new());
     }
     let tips: Vec<Tip> = others.iter().map(|&row| pass.tip(row)).collect();
@@ -168,7 +174,7 @@ fn alternatives(pass: &Pass, id: &str, others: &[RowId]) -> (Vec<Tip>, Vec<Remed
 
 /// In the order in which their stand-ins go into the file.
 fn find_gaps(pass: &Pass) -> Vec<Gap> {
-    let (session, losses) = (pass.session, &pass.memory.losses);
+    let (session, losses) = (pass.session, &pass.notes.losses);
     let table = session.table();
     let fragments: HashMap<&str, usize> =
         losses.iter().enumerate().filter_map(|(at, loss)| Some((loss.fields["id"].as_str()?, at))).collect();
@@ -204,7 +210,7 @@ fn find_gaps(pass: &Pass) -> Vec<Gap> {
     gaps
 }
 
-pub(super) fn boundaries(pass: &mut Pass) {
+pub(crate) fn boundaries(pass: &mut Pass) {
     let session = pass.session;
     let is_lost = |&(at, row): &(RowId, &Row)| {
         if row.kind != Kind::Compaction {
@@ -212,7 +218,7 @@ pub(super) fn boundaries(pass: &mut Pass) {
         }
         // A position that names nothing is left as Pi has always read it, unless Pi has never read it.
         if session.is_linear() {
-            return pass.memory.revived_compactions.contains(&row.line) && session.target(at).is_none();
+            return pass.notes.revived_compactions.contains(&row.line) && session.target(at).is_none();
         }
         let is_unset = matches!(session.table().pointer_of(row), Pointer::Id(key) if !key.is_id());
         let needs_none =
@@ -224,7 +230,7 @@ pub(super) fn boundaries(pass: &mut Pass) {
         return;
     }
     let loaded: Vec<RowId> = session.table().iter().filter(|(_, row)| row.is_loaded()).map(|(at, _)| at).collect();
-    let stand_ins: HashSet<RowId> = pass.memory.stand_ins.iter().filter_map(|id| session.find(id)).collect();
+    let stand_ins: HashSet<RowId> = pass.notes.stand_ins.iter().filter_map(|id| session.find(id)).collect();
     let above = session.inherit((None, None), |&(prompt, gap), row| match session.kind(row) {
         Kind::User => (Some(row), gap),
         _ if stand_ins.contains(&row) => (prompt, Some(row)),
@@ -243,11 +249,11 @@ pub(super) fn boundaries(pass: &mut Pass) {
         };
         let kept = by_position.or(gap).or(prompt).unwrap_or(compaction);
         pass.patch.set_boundary(compaction, kept);
-        let follows = gap.is_some() || (by_position.is_some() && pass.memory.log.has(&WRONG_VERSION));
+        let follows = gap.is_some() || (by_position.is_some() && pass.notes.log.has(&WRONG_VERSION));
         let fix = if kept == compaction {
             "keep nothing".to_owned()
         } else {
-            format!("keep from {} on line {}", pass.id(kept), session.line(kept))
+            format!("keep from {} on line {}", pass.shown_id(kept), session.line(kept))
         };
         let keys = ["firstKeptEntryId", "retainFromId", "firstKeptEntryIndex"];
         let finding =

@@ -4,11 +4,11 @@
 
 use serde_json::Value;
 
-use super::complaint::Complaint;
-use super::outgoing::{home_of, stored_blocks};
-use super::pass::Pass;
-use super::rewrite::{self, Edits};
-use super::{Rule, Severity};
+use crate::check::pass::Pass;
+use crate::check::sending::complaint::Complaint;
+use crate::check::sending::outgoing::{home_of, stored_blocks};
+use crate::check::sending::rewrite::{self, Edits};
+use crate::check::{Rule, Severity};
 use crate::json::{self, text};
 use crate::read::row::{Clues, Flags};
 use crate::session::limits::Api;
@@ -17,7 +17,7 @@ use crate::untyped::calls_in;
 use crate::untyped::without_state;
 use crate::words::count;
 
-pub(super) static BAD_SIGNATURE: Rule = Rule {
+pub(crate) static BAD_SIGNATURE: Rule = Rule {
     code: "provider_reject::bad_signature",
     severity: Severity::Error,
     summary: "a thinking signature was masked or cut, or a reasoning item is not JSON",
@@ -26,7 +26,7 @@ pub(super) static BAD_SIGNATURE: Rule = Rule {
     repair: "The thinking block is removed. The reply's text and calls stay.",
 };
 
-pub(super) static STALE_SIGNATURE: Rule = Rule {
+pub(crate) static STALE_SIGNATURE: Rule = Rule {
     code: "provider_reject::stale_signature",
     severity: Severity::Error,
     summary: "the last request was refused over a signature, encrypted reasoning or an item id",
@@ -40,7 +40,7 @@ fn is_signed(block: &Value) -> bool {
     block["type"] == "thinking" && (json::is_truthy(&block["thinkingSignature"]) || json::is_truthy(&block["redacted"]))
 }
 
-pub(super) fn signatures(pass: &mut Pass) {
+pub(crate) fn signatures(pass: &mut Pass) {
     let (session, history) = (pass.session, pass.history());
     let mut edits = Edits::default();
     // Plain base64 is a sound signature everywhere but in Responses.
@@ -89,12 +89,12 @@ fn is_damaged(signature: &str, recipient: &Recipient) -> bool {
 }
 
 /// In Responses, a reply's text and calls have ids that tie them to its reasoning, and are refused without it.
-pub(super) fn has_item_ids(reply: &Value) -> bool {
+pub(crate) fn has_item_ids(reply: &Value) -> bool {
     text(&reply["api"]).ends_with("responses")
 }
 
 /// Whether a call's id is `call|item`.
-pub(super) fn has_tied_call(reply: &Value) -> bool {
+pub(crate) fn has_tied_call(reply: &Value) -> bool {
     has_item_ids(reply) && calls_in(reply).any(|call| text(&call["id"]).contains('|'))
 }
 
@@ -110,11 +110,11 @@ fn replies_with_state<'a>(pass: &Pass<'a>) -> impl Iterator<Item = (usize, crate
     places.map(|place| (place, session.message(&history.items[place]))).filter(|(_, reply)| has_state(reply))
 }
 
-pub(super) fn is_in_history(pass: &Pass) -> bool {
+pub(crate) fn is_in_history(pass: &Pass) -> bool {
     replies_with_state(pass).next().is_some()
 }
 
-pub(super) fn stale(pass: &mut Pass) {
+pub(crate) fn stale(pass: &mut Pass) {
     let Some(failures) = pass.failures() else { return };
     let (failure, recipient) = (failures.newest(), pass.recipient());
     let is_blamed = match failures.complaint {
@@ -128,7 +128,7 @@ pub(super) fn stale(pass: &mut Pass) {
     if !is_blamed {
         return;
     }
-    let follows_damage = pass.memory.log.has(&BAD_SIGNATURE);
+    let follows_damage = pass.notes.log.has(&BAD_SIGNATURE);
     let fix = format!("take signatures, encrypted reasoning and item ids off {}", count(strip(pass), "reply"));
     let message = "the provider no longer accepts its own state in the history";
     pass.report(&STALE_SIGNATURE, failure.row, &["errorMessage"], message).fix(fix).consequence_if(follows_damage);
@@ -147,7 +147,7 @@ fn quotes_an_item(error: &str, reply: &Value) -> bool {
 }
 
 /// Takes all state off the active branch. Returns how many replies had some.
-pub(super) fn strip(pass: &mut Pass) -> usize {
+pub(crate) fn strip(pass: &mut Pass) -> usize {
     let mut edits = Edits::default();
     let mut stripped = 0;
     for (place, reply) in replies_with_state(pass) {

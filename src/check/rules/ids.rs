@@ -4,13 +4,13 @@ use foldhash::{HashMap, HashSet};
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::header::WRONG_VERSION;
-use super::pass::Pass;
-use super::{Rule, Severity};
+use crate::check::pass::Pass;
+use crate::check::{Rule, Severity};
 use crate::read::row::{Flags, Key, Kind, Pointer, RowId};
 use crate::session::Session;
 use crate::words::count;
 
-pub(super) static MISSING_ID: Rule = Rule {
+pub(crate) static MISSING_ID: Rule = Rule {
     code: "session_corrupt::missing_id",
     severity: Severity::Error,
     summary: "an entry has no id",
@@ -20,7 +20,7 @@ pub(super) static MISSING_ID: Rule = Rule {
              own, it is chained to the entry before it.",
 };
 
-pub(super) static REPEATED_LINE: Rule = Rule {
+pub(crate) static REPEATED_LINE: Rule = Rule {
     code: "session_corrupt::repeated_line",
     severity: Severity::Error,
     summary: "an entry is in the file twice",
@@ -29,7 +29,7 @@ pub(super) static REPEATED_LINE: Rule = Rule {
     repair: "The later copies are removed.",
 };
 
-pub(super) static DUPLICATE_ID: Rule = Rule {
+pub(crate) static DUPLICATE_ID: Rule = Rule {
     code: "session_corrupt::duplicate_id",
     severity: Severity::Error,
     summary: "two different entries have the same id",
@@ -51,7 +51,7 @@ fn holders(session: &Session) -> HashMap<Key, Vec<RowId>> {
     holders
 }
 
-pub(super) fn repeated_lines(pass: &mut Pass) {
+pub(crate) fn repeated_lines(pass: &mut Pass) {
     let session = pass.session;
     let mut copies = Vec::new();
     for rows in holders(session).values() {
@@ -68,9 +68,9 @@ pub(super) fn repeated_lines(pass: &mut Pass) {
         for &row in run {
             pass.patch.remove(row);
         }
-        pass.memory.seams.push(session.line(run[0]));
+        pass.notes.seams.push(session.line(run[0]));
         let message = match run.len() {
-            1 => format!("entry {} is in the file twice", pass.id(run[0])),
+            1 => format!("entry {} is in the file twice", pass.shown_id(run[0])),
             copies => format!("{} from here on are in the file twice", count(copies, "entry")),
         };
         pass.report(&REPEATED_LINE, run[0], &["id"], message)
@@ -78,7 +78,7 @@ pub(super) fn repeated_lines(pass: &mut Pass) {
     }
 }
 
-pub(super) fn duplicates(pass: &mut Pass) {
+pub(crate) fn duplicates(pass: &mut Pass) {
     let session = pass.session;
     let holders = holders(session);
     if holders.is_empty() {
@@ -89,7 +89,7 @@ pub(super) fn duplicates(pass: &mut Pass) {
         let id = pass.patch.new_id();
         pass.patch.edit(row, |entry| entry["id"] = id.as_str().into());
         let message =
-            format!("the id {} is also on line {}", pass.id(row), session.line(holders[&session.row(row).id][0]));
+            format!("the id {} is also on line {}", pass.shown_id(row), session.line(holders[&session.row(row).id][0]));
         pass.report(&DUPLICATE_ID, row, &["id"], message).fix(format!("rename this entry to {id}")).guess_if(true);
         renamed.insert(row, id);
     }
@@ -114,12 +114,12 @@ pub(super) fn duplicates(pass: &mut Pass) {
     }
 }
 
-pub(super) fn missing(pass: &mut Pass) {
+pub(crate) fn missing(pass: &mut Pass) {
     let session = pass.session;
     if session.is_linear() || session.table().entries().all(|(_, row)| row.id.is_id()) {
         return;
     }
-    let is_whole_file = pass.memory.log.has(&WRONG_VERSION);
+    let is_whole_file = pass.notes.log.has(&WRONG_VERSION);
     let entries: Vec<RowId> = session.table().entries().map(|(at, _)| at).collect();
     let (mut previous, mut previous_was_nameless, mut adopted) = (None::<String>, false, HashSet::default());
     for (place, &at) in entries.iter().enumerate() {
@@ -133,7 +133,7 @@ pub(super) fn missing(pass: &mut Pass) {
             });
             id = wanted.map_or_else(|| pass.patch.new_id(), |key| session.table().id(key));
             pass.patch.edit(at, |entry| entry["id"] = id.as_str().into());
-            let was_cut = pass.memory.lost_within(row.line..=row.line);
+            let was_cut = pass.notes.lost_within(row.line..=row.line);
             let finding = pass.report(&MISSING_ID, at, &["id", "type"], "this entry has no id");
             finding
                 .fix(format!("give it the id {id}"))

@@ -6,8 +6,8 @@ use foldhash::{HashMap, HashSet};
 use serde_json::{Value, json};
 
 use super::outgoing::holder_in;
-use super::pass::Pass;
-use super::state::has_item_ids;
+use crate::check::pass::Pass;
+use crate::check::rules::state::has_item_ids;
 use crate::json::{self, text};
 use crate::message::Pairing;
 use crate::read::row::{Flags, Kind, RowId};
@@ -18,7 +18,7 @@ use crate::untyped::without_state;
 
 /// A change to one call: the `nth` in its reply that has the id `old_id`.
 #[derive(Default)]
-pub(super) struct Rewrite {
+pub(crate) struct Rewrite {
     pub old_id: String,
     pub nth: usize,
     pub id: Option<String>,
@@ -33,7 +33,7 @@ impl Rewrite {
 }
 
 /// For each call of a reply, a rewrite that changes nothing yet.
-pub(super) fn rewrites_for(reply: &Value) -> Vec<Rewrite> {
+pub(crate) fn rewrites_for(reply: &Value) -> Vec<Rewrite> {
     let mut counts: HashMap<&str, usize> = HashMap::default();
     let mut rewrites = Vec::new();
     for call in calls_in(reply) {
@@ -47,7 +47,7 @@ pub(super) fn rewrites_for(reply: &Value) -> Vec<Rewrite> {
 
 /// The `context_edit`s of each entry, on any branch. They are looked for when first needed.
 #[derive(Default)]
-pub(super) struct Edits(Option<HashMap<RowId, Vec<RowId>>>);
+pub(crate) struct Edits(Option<HashMap<RowId, Vec<RowId>>>);
 
 impl Edits {
     fn of(&mut self, session: &Session, row: RowId) -> &[RowId] {
@@ -65,12 +65,12 @@ impl Edits {
 }
 
 /// Takes the item ids off a Responses reply, and with them its reasoning items.
-pub(super) fn untie(pass: &mut Pass, place: usize, reply: &Value, edits: &mut Edits) {
+pub(crate) fn untie(pass: &mut Pass, place: usize, reply: &Value, edits: &mut Edits) {
     untie_and_rewrite(pass, place, rewrites_for(reply), edits);
 }
 
 /// Carries out `rewrites`, one for each call of the reply at `place` in the history.
-pub(super) fn rewrite_calls(pass: &mut Pass, place: usize, reply: &Value, rewrites: Vec<Rewrite>, edits: &mut Edits) {
+pub(crate) fn rewrite_calls(pass: &mut Pass, place: usize, reply: &Value, rewrites: Vec<Rewrite>, edits: &mut Edits) {
     // A reasoning item is refused without the call that it led to, and the reply's other items without it.
     let loses_an_item_id = |rewrite: &Rewrite| rewrite.id.is_some() && rewrite.old_id.contains('|');
     if has_item_ids(reply) && rewrites.iter().any(loses_an_item_id) {

@@ -3,11 +3,11 @@
 use rayon::prelude::*;
 use serde_json::Value;
 
-use super::complaint::{Complaint, ImageComplaint};
-use super::evidence::Grounds;
-use super::outgoing::{home_of, stored_blocks};
-use super::pass::Pass;
-use super::{Rule, Severity};
+use crate::check::pass::Pass;
+use crate::check::sending::complaint::{Complaint, ImageComplaint};
+use crate::check::sending::evidence::Grounds;
+use crate::check::sending::outgoing::{home_of, stored_blocks};
+use crate::check::{Rule, Severity};
 use crate::json::{self, text};
 
 use crate::read::row::{Flags, Kind};
@@ -18,7 +18,7 @@ use crate::session::limits::ImageLimits;
 use crate::untyped::text_block;
 use crate::words::{count, gist, number, size};
 
-pub(super) static BAD_IMAGE: Rule = Rule {
+pub(crate) static BAD_IMAGE: Rule = Rule {
     code: "provider_reject::bad_image",
     severity: Severity::Error,
     summary: "an image is not base64, is cut short, or is not the type it claims",
@@ -27,7 +27,7 @@ pub(super) static BAD_IMAGE: Rule = Rule {
     repair: "If the bytes are good, the type is corrected. Otherwise a text note takes the image's place.",
 };
 
-pub(super) static IMAGE_TOO_LARGE: Rule = Rule {
+pub(crate) static IMAGE_TOO_LARGE: Rule = Rule {
     code: "provider_reject::image_too_large",
     severity: Severity::Error,
     summary: "an image is outside the server's limits on its size",
@@ -38,7 +38,7 @@ pub(super) static IMAGE_TOO_LARGE: Rule = Rule {
              there are no longer many.",
 };
 
-pub(super) static REQUEST_TOO_LARGE: Rule = Rule {
+pub(crate) static REQUEST_TOO_LARGE: Rule = Rule {
     code: "provider_reject::request_too_large",
     severity: Severity::Error,
     summary: "the images together are over the server's limit",
@@ -50,7 +50,7 @@ pub(super) static REQUEST_TOO_LARGE: Rule = Rule {
              same image, a `context_edit` does this for the active one only.",
 };
 
-pub(super) static REFUSED_IMAGE: Rule = Rule {
+pub(crate) static REFUSED_IMAGE: Rule = Rule {
     code: "provider_reject::refused_image",
     severity: Severity::Error,
     summary: "the last reply failed because the provider refused an image that looks sound",
@@ -103,7 +103,7 @@ enum Scope {
 }
 
 /// Each step that changes anything ends the pass, so that the next judges the images that are left.
-pub(super) fn images(pass: &mut Pass) {
+pub(crate) fn images(pass: &mut Pass) {
     let images = find(pass);
     if images.is_empty() || mend_broken(pass, &images) {
         return;
@@ -225,7 +225,7 @@ fn accepted<'i>(pass: &Pass, images: &'i [Sent]) -> Vec<&'i Sent> {
 
 fn has_removed_any(pass: &Pass) -> bool {
     let removals = [&IMAGE_TOO_LARGE, &REQUEST_TOO_LARGE, &REFUSED_IMAGE];
-    pass.memory.log.findings.iter().any(|finding| finding.fix.is_some() && finding.is_among(&removals))
+    pass.notes.log.findings.iter().any(|finding| finding.fix.is_some() && finding.is_among(&removals))
 }
 
 /// The limit that the last refusal states. If it has no figure, what the server is known to have accepted.
@@ -410,7 +410,7 @@ fn remove_oldest(pass: &mut Pass, chosen: &[&Sent], grounds: Grounds) -> String 
 /// The server refuses an image, and nothing says which: those that it has never accepted are the suspects.
 fn remove_suspects(pass: &mut Pass, images: &[Sent]) {
     let Some(failures) = pass.failures() else { return };
-    let has_mended_any = has_removed_any(pass) || pass.memory.log.has(&BAD_IMAGE);
+    let has_mended_any = has_removed_any(pass) || pass.notes.log.has(&BAD_IMAGE);
     if failures.complaint != Complaint::Image(ImageComplaint::Data) || failures.is_outdated || has_mended_any {
         return;
     }

@@ -39,7 +39,7 @@ impl Next {
 }
 
 /// Is given the stretches of damaged lines from the last to the first, since an entry refers only to earlier ones.
-pub(super) struct Reviver<'s> {
+pub(crate) struct Reviver<'s> {
     session: &'s Session,
     /// The ids that are referred to by an entry that stays, and that no such entry has.
     missing: LazyCell<HashSet<String>, Box<dyn FnOnce() -> HashSet<String> + 's>>,

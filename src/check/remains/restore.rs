@@ -19,7 +19,7 @@ const PART_LOST: &str = "[pisess: part of this entry was lost here to damage in 
 const CALL_LOST: &str = "[pisess: what follows is left of the arguments of a tool call.]";
 
 /// Whether every field that Pi writes is there and whole, so that only closing brackets are missing.
-pub(super) fn lacks_only_brackets(head: &Head) -> bool {
+pub(crate) fn lacks_only_brackets(head: &Head) -> bool {
     let entry = &head.value;
     let has = |object: &Value, keys: &[&str]| keys.iter().all(|key| object.get(key).is_some());
     let is_linked = entry.get("id").is_some() == entry.get("parentId").is_some();
@@ -136,7 +136,7 @@ fn is_usable(block: &Value) -> bool {
 }
 
 /// The entry that a head makes, if anything in it can be read.
-pub(super) fn from_head(head: &Head) -> Option<Value> {
+pub(crate) fn from_head(head: &Head) -> Option<Value> {
     let mut entry = trusted_part(head, END_LOST);
     if matches!(text(&entry["type"]), "compaction" | "branch_summary") {
         return summary_from(entry);
@@ -276,7 +276,7 @@ fn add_whole_fields(object: &mut Value, tail: &Value) {
 }
 
 /// The entry that a tail makes by itself, if anything in it can be read. It may have no id and no parent.
-pub(super) fn from_tail(tail: &Value) -> Option<Value> {
+pub(crate) fn from_tail(tail: &Value) -> Option<Value> {
     let message = message_in(tail)?;
     let mut entry = json!({ "type": "message" });
     add_whole_fields(&mut entry, tail);
@@ -301,7 +301,7 @@ pub(super) fn from_tail(tail: &Value) -> Option<Value> {
 }
 
 /// Whether anything shows that a head and a tail are parts of two entries.
-pub(super) fn contradict(head: &Head, tail: &Value) -> bool {
+pub(crate) fn contradict(head: &Head, tail: &Value) -> bool {
     let repeats = |first: &Value, second: &Value| {
         second.as_object().into_iter().flatten().any(|(key, _)| first.get(key).is_some())
     };
@@ -319,12 +319,12 @@ fn is_older_than(entry: &Value, message: &Value) -> bool {
     written.is_some() && time::of(&message["timestamp"]) > written
 }
 
-pub(super) fn is_older_than_its_message(entry: &Value) -> bool {
+pub(crate) fn is_older_than_its_message(entry: &Value) -> bool {
     is_older_than(entry, &entry["message"])
 }
 
 /// One entry from a line whose two ends are known to belong together.
-pub(super) fn from_both_ends(line: &[u8], head: &Head, tail: &Value) -> Option<Value> {
+pub(crate) fn from_both_ends(line: &[u8], head: &Head, tail: &Value) -> Option<Value> {
     if is_cut_in_text(head)
         && goes_on_alike(head, tail)
         && let Some(entry) = json::parse(&with_gaps_marked(line))
@@ -405,7 +405,7 @@ fn marked(mut entry: Value, mark: &str) -> Value {
 }
 
 /// The text of the prompt that a head is the start of.
-pub(super) fn prompt_in(head: &Head) -> Option<String> {
+pub(crate) fn prompt_in(head: &Head) -> Option<String> {
     let message = Some(&head.value["message"]).filter(|message| message["role"] == "user")?;
     let prompt = crate::untyped::joined_text(&message["content"]);
     Some(prompt).filter(|prompt| !prompt.trim().is_empty())

@@ -4,11 +4,11 @@ use foldhash::HashSet;
 use serde_json::Value;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::complaint::{Complaint, Demands};
-use super::evidence::Grounds;
-use super::pass::Pass;
-use super::rewrite::{Edits, Rewrite, rewrite_calls, rewrites_for};
-use super::{Rule, Severity};
+use crate::check::pass::Pass;
+use crate::check::sending::complaint::{Complaint, Demands};
+use crate::check::sending::evidence::Grounds;
+use crate::check::sending::rewrite::{Edits, Rewrite, rewrite_calls, rewrites_for};
+use crate::check::{Rule, Severity};
 use crate::json::{self, text};
 use crate::read::row::Flags;
 use crate::session::limits::Api;
@@ -18,7 +18,7 @@ use crate::session::recipient::Recipient;
 use crate::untyped::calls_in;
 use crate::words::gist;
 
-pub(super) static BAD_CALL_ID: Rule = Rule {
+pub(crate) static BAD_CALL_ID: Rule = Rule {
     code: "provider_reject::bad_call_id",
     severity: Severity::Error,
     summary: "a call's id is empty, malformed or used twice",
@@ -27,7 +27,7 @@ pub(super) static BAD_CALL_ID: Rule = Rule {
     repair: "The call and its results, on every branch, get a new id. The old one is kept as `originalId`.",
 };
 
-pub(super) static BAD_TOOL_NAME: Rule = Rule {
+pub(crate) static BAD_TOOL_NAME: Rule = Rule {
     code: "provider_reject::bad_tool_name",
     severity: Severity::Error,
     summary: "a call's name is empty, too long, or has characters that the API refuses",
@@ -36,7 +36,7 @@ pub(super) static BAD_TOOL_NAME: Rule = Rule {
     repair: "The call and its results get a plain name. The old one is kept in the arguments as `originalName`.",
 };
 
-pub(super) static BAD_ARGUMENTS: Rule = Rule {
+pub(crate) static BAD_ARGUMENTS: Rule = Rule {
     code: "provider_reject::bad_arguments",
     severity: Severity::Error,
     summary: "a call's arguments are not an object, or hold half of a character",
@@ -74,7 +74,7 @@ struct Judge {
     refuses_arguments: bool,
 }
 
-pub(super) fn calls(pass: &mut Pass) {
+pub(crate) fn calls(pass: &mut Pass) {
     let (session, history) = (pass.session, pass.history());
     let mut judge = Judge::default();
     match pass.complaint() {

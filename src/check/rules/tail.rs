@@ -3,9 +3,9 @@
 use serde_json::json;
 
 use super::bytes::TORN_LINE;
-use super::pass::Pass;
-use super::report::Removed;
-use super::{Rule, Severity};
+use crate::check::pass::Pass;
+use crate::check::report::Removed;
+use crate::check::{Rule, Severity};
 use crate::read::dialect::Reach;
 use crate::read::row::{Flags, Kind, RowId};
 use crate::session::context::StoredIn;
@@ -13,7 +13,7 @@ use crate::untyped::calls_in;
 use crate::untyped::error_result;
 use crate::words::count;
 
-pub(super) static TORN_TAIL: Rule = Rule {
+pub(crate) static TORN_TAIL: Rule = Rule {
     code: "session_corrupt::torn_tail",
     severity: Severity::Error,
     summary: "the last line is half-written",
@@ -24,7 +24,7 @@ pub(super) static TORN_TAIL: Rule = Rule {
              `--keep-partial` keeps every whole entry, and closes the waiting calls with an error result.",
 };
 
-pub(super) static CUT_ARCHIVE: Rule = Rule {
+pub(crate) static CUT_ARCHIVE: Rule = Rule {
     code: "session_corrupt::cut_archive",
     severity: Severity::Error,
     summary: "a `.gz` or `.zst` archive ends too early",
@@ -33,16 +33,16 @@ pub(super) static CUT_ARCHIVE: Rule = Rule {
     repair: "`pisess repair ARCHIVE -o FILE` writes what can be unpacked, cut back to the last save point.",
 };
 
-pub(super) fn cut_archive(pass: &mut Pass) {
+pub(crate) fn cut_archive(pass: &mut Pass) {
     if pass.session.lines().end_at_a_cut {
         let last_line = pass.session.table().rows.last().map_or(1, |row| row.line);
         pass.report_line(&CUT_ARCHIVE, last_line, "the archive is cut short here").fix("keep what can be unpacked");
     }
 }
 
-pub(super) fn back_to_save_point(pass: &mut Pass) {
+pub(crate) fn back_to_save_point(pass: &mut Pass) {
     let session = pass.session;
-    let is_torn = pass.memory.log.has(&TORN_TAIL) || pass.memory.log.has(&CUT_ARCHIVE);
+    let is_torn = pass.notes.log.has(&TORN_TAIL) || pass.notes.log.has(&CUT_ARCHIVE);
     if !is_torn || session.dialect_traits().editing.reach < Reach::Structure {
         return;
     }
@@ -60,7 +60,7 @@ pub(super) fn back_to_save_point(pass: &mut Pass) {
         let is_in_line = session.parent(row) == session.entry_before(row) && session.kind(row).is_node();
         is_in_line && session.children(row).all(|child| child > row)
     };
-    if pass.memory.keep_partial {
+    if pass.notes.keep_partial {
         let mut answered: Vec<_> =
             history.items[place + 1..].iter().map(|item| session.message(item)["toolCallId"].clone()).collect();
         let message = session.message(&history.items[place]);
@@ -87,7 +87,7 @@ pub(super) fn back_to_save_point(pass: &mut Pass) {
             line: session.line(row),
             headline: session.view(row).headline(),
         };
-        pass.memory.removed.extend(batch.iter().map(removed));
+        pass.notes.removed.extend(batch.iter().map(removed));
         let fix = format!("remove its {}, back to the last save point", count(batch.len(), "entry"));
         pass.report(&TORN_TAIL, reply, &[], "the crash left this tool batch half-finished")
             .fix(fix)
@@ -96,7 +96,7 @@ pub(super) fn back_to_save_point(pass: &mut Pass) {
 }
 
 /// The lines of a dialect that is translated, of which only the last is ever mended.
-pub(super) fn foreign_lines(pass: &mut Pass) {
+pub(crate) fn foreign_lines(pass: &mut Pass) {
     let session = pass.session;
     let own = session.table().iter().filter(|(_, row)| !row.has(Flags::DERIVED));
     let last = own.clone().next_back().map(|(at, _)| at);

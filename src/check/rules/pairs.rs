@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::outgoing::holder_in;
-use super::pass::Pass;
-use super::{Rule, Severity};
+use crate::check::pass::Pass;
+use crate::check::sending::outgoing::holder_in;
+use crate::check::{Rule, Severity};
 use crate::json::{self, text};
 use crate::message::Pairing;
 use crate::read::row::{Flags, Kind, RowId};
@@ -12,7 +12,7 @@ use crate::session::context::{ContextItem, StoredIn};
 use crate::untyped::text_block;
 use crate::words::{count, gist};
 
-pub(super) static ORPHAN_RESULT: Rule = Rule {
+pub(crate) static ORPHAN_RESULT: Rule = Rule {
     code: "provider_reject::orphan_result",
     severity: Severity::Error,
     summary: "a tool result is sent without its call",
@@ -22,7 +22,7 @@ pub(super) static ORPHAN_RESULT: Rule = Rule {
              model still reads it. If it is sound on another branch, a `context_edit` does this for the active one only.",
 };
 
-pub(super) static REPEATED_RESULT: Rule = Rule {
+pub(crate) static REPEATED_RESULT: Rule = Rule {
     code: "provider_reject::repeated_result",
     severity: Severity::Error,
     summary: "one call has two results",
@@ -31,7 +31,7 @@ pub(super) static REPEATED_RESULT: Rule = Rule {
     repair: "The second result becomes a `custom_message` with the same id.",
 };
 
-pub(super) static INTERRUPTED_BATCH: Rule = Rule {
+pub(crate) static INTERRUPTED_BATCH: Rule = Rule {
     code: "provider_reject::interrupted_batch",
     severity: Severity::Error,
     summary: "a message stands between a call and its result",
@@ -41,7 +41,7 @@ pub(super) static INTERRUPTED_BATCH: Rule = Rule {
              `custom_message` instead.",
 };
 
-pub(super) static SPLIT_BATCH: Rule = Rule {
+pub(crate) static SPLIT_BATCH: Rule = Rule {
     code: "provider_reject::split_batch",
     severity: Severity::Error,
     summary: "a compaction keeps a result and folds its call",
@@ -72,7 +72,7 @@ impl Pass<'_> {
     }
 }
 
-pub(super) fn split_batch(pass: &mut Pass) {
+pub(crate) fn split_batch(pass: &mut Pass) {
     let (session, history) = (pass.session, pass.history());
     let Some(fold) = history.items.first().map(|item| item.row).filter(|&row| session.kind(row) == Kind::Compaction)
     else {
@@ -85,14 +85,14 @@ pub(super) fn split_batch(pass: &mut Pass) {
     let is_folded = |&reply: &RowId| reply != boundary && session.is_on_path(reply, boundary);
     if let Some(reply) = leading.filter_map(|&(place, _)| pass.hidden_call(place)).find(is_folded) {
         pass.patch.set_boundary(fold, reply);
-        let shifted = pass.memory.lost_within(0..=session.line(fold)) && session.is_linear();
+        let shifted = pass.notes.lost_within(0..=session.line(fold)) && session.is_linear();
         let message = format!("this compaction keeps a tool result and folds its call on line {}", session.line(reply));
         let finding = pass.report(&SPLIT_BATCH, fold, &["firstKeptEntryId", "firstKeptEntryIndex"], message);
         finding.fix("move the boundary back to the call").consequence_if(shifted);
     }
 }
 
-pub(super) fn interrupted_batches(pass: &mut Pass) {
+pub(crate) fn interrupted_batches(pass: &mut Pass) {
     let (session, history) = (pass.session, pass.history());
     let late = history.results.iter().filter_map(|&(place, pairing)| {
         if let Pairing::Late { reply, .. } = pairing { Some((reply, place)) } else { None }
@@ -144,7 +144,7 @@ pub(super) fn interrupted_batches(pass: &mut Pass) {
     }
 }
 
-pub(super) fn stray_results(pass: &mut Pass) {
+pub(crate) fn stray_results(pass: &mut Pass) {
     let (session, history) = (pass.session, pass.history());
     for &(place, pairing) in
         history.results.iter().filter(|(_, pairing)| matches!(pairing, Pairing::Orphan | Pairing::Repeat))
@@ -169,7 +169,7 @@ pub(super) fn stray_results(pass: &mut Pass) {
         };
         let since = above.map_or(0, |reply| session.line(reply));
         let mut between = session.ancestors(item.row).take(LONGEST_MOVE).take_while(|&row| Some(row) != above);
-        let call_was_lost = pass.memory.lost_within(since..=session.line(item.row))
+        let call_was_lost = pass.notes.lost_within(since..=session.line(item.row))
             || between.any(|row| session.kind(row) == Kind::Custom && session.lines().is_new(row));
         let fix = if on_branch { "send it as a message, on this branch only" } else { "turn it into a message" };
         pass.report(rule, item.row, &["toolCallId"], message).fix(fix).consequence_if(call_was_lost);

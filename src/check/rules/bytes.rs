@@ -6,18 +6,19 @@ use foldhash::HashSet;
 use serde_json::Value;
 
 use super::header::BAD_HEADER;
-use super::pass::{Loss, Pass};
-use super::report::{Excerpt, Finding};
-use super::revive::Reviver;
 use super::tail::TORN_TAIL;
-use super::{Rule, Severity, restore};
+use crate::check::pass::{Loss, Pass};
+use crate::check::remains::restore;
+use crate::check::remains::revive::Reviver;
+use crate::check::report::{Excerpt, Finding};
+use crate::check::{Rule, Severity};
 use crate::json;
 use crate::read::row::{Kind, RowId};
 use crate::read::salvage::{self, Found, Head, LOST_KEY, Mend, Piece};
 use crate::session::Session;
 use crate::words::{count, gist, number, size};
 
-pub(super) static TORN_LINE: Rule = Rule {
+pub(crate) static TORN_LINE: Rule = Rule {
     code: "session_corrupt::torn_line",
     severity: Severity::Error,
     summary: "a line in the middle is cut short or zeroed",
@@ -29,7 +30,7 @@ pub(super) static TORN_LINE: Rule = Rule {
              are shown to be one.",
 };
 
-pub(super) static GLUED_LINE: Rule = Rule {
+pub(crate) static GLUED_LINE: Rule = Rule {
     code: "session_corrupt::glued_line",
     severity: Severity::Error,
     summary: "a whole entry shares its line with something else",
@@ -39,7 +40,7 @@ pub(super) static GLUED_LINE: Rule = Rule {
              fragment is not taken for an entry.",
 };
 
-pub(super) static SPLIT_ENTRY: Rule = Rule {
+pub(crate) static SPLIT_ENTRY: Rule = Rule {
     code: "session_corrupt::split_entry",
     severity: Severity::Error,
     summary: "an entry is spread over several lines",
@@ -49,7 +50,7 @@ pub(super) static SPLIT_ENTRY: Rule = Rule {
              is taken out. One that belongs to the text is escaped.",
 };
 
-pub(super) static BAD_ESCAPE: Rule = Rule {
+pub(crate) static BAD_ESCAPE: Rule = Rule {
     code: "session_corrupt::bad_escape",
     severity: Severity::Error,
     summary: "a whole line has a raw control character, an invalid escape, or a token that is not JSON",
@@ -59,7 +60,7 @@ pub(super) static BAD_ESCAPE: Rule = Rule {
              a last comma is removed, and a word such as `NaN` or `***` becomes `null`.",
 };
 
-pub(super) static JUNK_LINE: Rule = Rule {
+pub(crate) static JUNK_LINE: Rule = Rule {
     code: "session_corrupt::junk_line",
     severity: Severity::Error,
     summary: "a line is no part of a session",
@@ -68,7 +69,7 @@ pub(super) static JUNK_LINE: Rule = Rule {
     repair: "The line is removed.",
 };
 
-pub(super) static NO_ENTRIES: Rule = Rule {
+pub(crate) static NO_ENTRIES: Rule = Rule {
     code: "session_corrupt::no_entries",
     severity: Severity::Error,
     summary: "the file holds no session entry",
@@ -77,7 +78,7 @@ pub(super) static NO_ENTRIES: Rule = Rule {
     repair: "None is possible, and the file is never rewritten. Restore it from a backup, or delete it.",
 };
 
-pub(super) fn nothing_to_save(pass: &mut Pass) {
+pub(crate) fn nothing_to_save(pass: &mut Pass) {
     let text = pass.session.source().text();
     let what = match text.trim_ascii() {
         _ if pass.session.source().is_cut_archive => "the archive is cut short before its first entry".to_owned(),
@@ -86,13 +87,14 @@ pub(super) fn nothing_to_save(pass: &mut Pass) {
         _ => "the file holds no whole header or entry".to_owned(),
     };
     pass.report_line(&NO_ENTRIES, 1, what);
+    pass.notes.is_dead_end = true;
 }
 
 /// The most characters of a lost prompt that a finding quotes.
 const LONGEST_QUOTE: usize = 20_000;
 
 /// Takes out line breaks that were put into entries.
-pub(super) fn rejoin(pass: &mut Pass) {
+pub(crate) fn rejoin(pass: &mut Pass) {
     let session = pass.session;
     if !session.table().rows.iter().any(|row| row.kind == Kind::Unparsed) {
         return;
@@ -119,12 +121,12 @@ pub(super) fn rejoin(pass: &mut Pass) {
         for row in entry.rows {
             pass.patch.remove_uncounted(RowId::new(row));
         }
-        pass.memory.note_revived(&entry.line, session.line(first));
+        pass.notes.note_revived(&entry.line, session.line(first));
         pass.patch.insert_counted_line_before(first, entry.line, session.line(first));
     }
 }
 
-pub(super) fn salvage(pass: &mut Pass) {
+pub(crate) fn salvage(pass: &mut Pass) {
     let mut stretches = stretches(pass.session);
     let mut reviver = Reviver::new(pass.session);
     for (stretch, pieces) in stretches.iter_mut().rev() {
@@ -216,7 +218,7 @@ impl Stretch<'_> {
             let is_counted = was_whole(&piece) || mend_of(&piece) == Some(Mend::GapMarked);
             let fields = match piece.found {
                 Found::Entry(text, mend) => {
-                    pass.memory.note_revived(&text, line);
+                    pass.notes.note_revived(&text, line);
                     if is_counted {
                         pass.patch.insert_counted_line_before(first, text, line);
                     } else {
@@ -235,12 +237,12 @@ impl Stretch<'_> {
                 Found::Zeros => Value::Null,
                 Found::Junk => {
                     if memchr::memmem::find(&self.text[piece.span], b"=======").is_some() {
-                        pass.memory.seams.push(line);
+                        pass.notes.seams.push(line);
                     }
                     Value::Null
                 }
             };
-            pass.memory.losses.push(Loss { line, fields });
+            pass.notes.losses.push(Loss { line, fields: crate::message::Entry::new(fields) });
         }
     }
 

@@ -5,15 +5,15 @@ use std::path::Path;
 use serde_json::{Value, json};
 use xxhash_rust::xxh3::xxh3_128;
 
-use super::pass::Pass;
-use super::{Rule, Severity};
+use crate::check::pass::Pass;
+use crate::check::{Rule, Severity};
 use crate::json::{self, text};
 use crate::read::row::{Key, Kind, RowId};
 use crate::session::{Header, Session, version_of_entries};
 use crate::time;
 use crate::words::count;
 
-pub(super) static ENCODING: Rule = Rule {
+pub(crate) static ENCODING: Rule = Rule {
     code: "session_corrupt::encoding",
     severity: Severity::Error,
     summary: "the file starts with a byte order mark, or is UTF-16",
@@ -22,7 +22,7 @@ pub(super) static ENCODING: Rule = Rule {
     repair: "The file is written as plain UTF-8. One that mixes encodings, or is UTF-16 with no mark, is left for you to convert.",
 };
 
-pub(super) static BAD_HEADER: Rule = Rule {
+pub(crate) static BAD_HEADER: Rule = Rule {
     code: "session_corrupt::bad_header",
     severity: Severity::Error,
     summary: "the header is missing, torn, out of place or has no id",
@@ -31,7 +31,7 @@ pub(super) static BAD_HEADER: Rule = Rule {
     repair: "The header is rebuilt from its fragment, the file's name, the first entry and the sessions beside it.",
 };
 
-pub(super) static REPEATED_HEADER: Rule = Rule {
+pub(crate) static REPEATED_HEADER: Rule = Rule {
     code: "session_corrupt::repeated_header",
     severity: Severity::Error,
     summary: "there is a second header",
@@ -40,7 +40,7 @@ pub(super) static REPEATED_HEADER: Rule = Rule {
     repair: "The later header is removed, and so are the repeated entries after it.",
 };
 
-pub(super) static WRONG_VERSION: Rule = Rule {
+pub(crate) static WRONG_VERSION: Rule = Rule {
     code: "session_corrupt::wrong_version",
     severity: Severity::Error,
     summary: "the header's version does not fit the entries",
@@ -54,7 +54,7 @@ pub(super) static WRONG_VERSION: Rule = Rule {
 const MOST_NEIGHBOURS: usize = 50;
 
 /// Whether the owner gets past the first line.
-pub(super) fn is_accepted(session: &Session) -> bool {
+pub(crate) fn is_accepted(session: &Session) -> bool {
     session.source().marked_as.is_none() && first_loaded(session) == session.header_row() && has_id(session)
 }
 
@@ -67,7 +67,7 @@ fn has_id(session: &Session) -> bool {
 }
 
 /// Entries in another encoding than the rest look like junk, and must not be removed as such.
-pub(super) fn mixed_encodings(pass: &mut Pass) {
+pub(crate) fn mixed_encodings(pass: &mut Pass) {
     // `type` as UTF-16 read as UTF-8, and as UTF-8 read as UTF-16 at either alignment.
     let marks = ["t\0y\0p\0e", "\u{7974}\u{6570}", "\u{7422}\u{7079}"].map(memchr::memmem::Finder::new);
     let session = pass.session;
@@ -79,10 +79,11 @@ pub(super) fn mixed_encodings(pass: &mut Pass) {
         let message =
             "the file mixes UTF-8 and UTF-16, or is UTF-16 with no byte order mark; convert it to UTF-8 with iconv";
         pass.report_line(&ENCODING, row.line, message);
+        pass.notes.is_dead_end = true;
     }
 }
 
-pub(super) fn encoding(pass: &mut Pass) {
+pub(crate) fn encoding(pass: &mut Pass) {
     let Some(encoding) = pass.session.source().marked_as else { return };
     let can_fix = pass.session.dialect_traits().has_derived_entries() == false;
     let finding = pass.report_line(&ENCODING, 1, format!("the file is {} with a byte order mark", encoding.name()));
@@ -90,10 +91,10 @@ pub(super) fn encoding(pass: &mut Pass) {
     finding.fix = can_fix.then(|| "write it as plain UTF-8".to_owned());
 }
 
-pub(super) fn rebuild(pass: &mut Pass) {
+pub(crate) fn rebuild(pass: &mut Pass) {
     let session = pass.session;
     let Some(first) = first_loaded(session) else { return };
-    let was_torn = pass.memory.log.has(&BAD_HEADER);
+    let was_torn = pass.notes.log.has(&BAD_HEADER);
     match session.header_row() {
         Some(row) if row == first && has_id(session) => drop_copies(pass, row),
         Some(row) if has_id(session) => {
@@ -113,12 +114,12 @@ pub(super) fn rebuild(pass: &mut Pass) {
         }
         None => {
             let fragment = pass
-                .memory
+                .notes
                 .losses
                 .first()
                 .filter(|loss| loss.line <= session.line(first) && loss.fields.get("parentId").is_none());
             let fragment = fragment
-                .map(|loss| &loss.fields)
+                .map(|loss| loss.fields.json())
                 .filter(|fields| fields["type"] == "session" || fields["cwd"].is_string());
             let (header, is_guess) = reconstruct(session, fragment.unwrap_or(&Value::Null));
             pass.patch.insert_before(first, crate::message::Entry::of(&header));
@@ -139,7 +140,7 @@ fn drop_copies(pass: &mut Pass, header: RowId) {
     };
     for (copy, _) in session.table().iter().filter(|&(at, row)| row.kind == Kind::Header && at != header) {
         pass.patch.remove(copy);
-        pass.memory.seams.push(session.line(copy));
+        pass.notes.seams.push(session.line(copy));
         let pairs = (header.index() + 1..copy.index()).zip(copy.index() + 1..session.table().rows.len());
         let pairs = pairs.take_while(|&(_, again)| session.kind(RowId::new(again)) != Kind::Header);
         let repeated = pairs.take_while(same).inspect(|&(_, again)| pass.patch.remove(RowId::new(again))).count();
@@ -195,7 +196,7 @@ fn neighbours_cwd(path: &Path) -> Option<String> {
     headers.map(|header| header.cwd).find(|cwd| !cwd.is_empty())
 }
 
-pub(super) fn version(pass: &mut Pass) {
+pub(crate) fn version(pass: &mut Pass) {
     let session = pass.session;
     let Some(header) = session.header_row() else { return };
     if session.is_linear() {

@@ -5,15 +5,15 @@
 
 use std::collections::VecDeque;
 
-use super::pass::Pass;
-use super::{Rule, Severity};
+use crate::check::pass::Pass;
+use crate::check::{Rule, Severity};
 use crate::read::row::{Flags, Kind, Row, RowId};
 use crate::session::Session;
 use crate::words::count;
 
 const CHOOSE: &str = "It can be deliberate, so nothing is changed. `pisess repair FILE --leaf REF` makes the session resume from the tip you choose.";
 
-pub(super) static STALE_LEAF: Rule = Rule {
+pub(crate) static STALE_LEAF: Rule = Rule {
     code: "advice::stale_leaf",
     severity: Severity::Warning,
     summary: "the last line hides history that is newer than it or its parent",
@@ -23,7 +23,7 @@ pub(super) static STALE_LEAF: Rule = Rule {
     repair: CHOOSE,
 };
 
-pub(super) static TWO_WRITERS: Rule = Rule {
+pub(crate) static TWO_WRITERS: Rule = Rule {
     code: "advice::two_writers",
     severity: Severity::Warning,
     summary: "two chains of entries were written side by side",
@@ -32,7 +32,7 @@ pub(super) static TWO_WRITERS: Rule = Rule {
     repair: CHOOSE,
 };
 
-pub(super) static SECOND_ROOT: Rule = Rule {
+pub(crate) static SECOND_ROOT: Rule = Rule {
     code: "advice::second_root",
     severity: Severity::Warning,
     summary: "the active branch starts at a second root",
@@ -68,7 +68,7 @@ struct Survey {
     tips: Vec<RowId>,
 }
 
-pub(super) fn advise(pass: &mut Pass) {
+pub(crate) fn advise(pass: &mut Pass) {
     let session = pass.session;
     let Some(leaf) = session.active_leaf().filter(|_| session.dialect_traits().has_derived_entries() == false) else {
         return;
@@ -205,7 +205,7 @@ fn merged(pass: &Pass, leaf: RowId, survey: &Survey) -> Option<Hidden> {
         if survey.tips.binary_search(&above).is_err() {
             continue;
         }
-        let has_seam = pass.memory.seams.iter().any(|seam| (session.line(above)..session.line(row)).contains(seam));
+        let has_seam = pass.notes.seams.iter().any(|seam| (session.line(above)..session.line(row)).contains(seam));
         let overlaps = session.lines().time_of(row).is_some_and(|time| Some(time) < session.lines().time_of(above));
         if !has_seam && !overlaps {
             continue;

@@ -2,17 +2,21 @@
 
 use serde_json::json;
 
-use super::complaint::Complaint;
-use super::evidence::{Failure, Failures};
-use super::outgoing::home_of;
-use super::pass::Pass;
-use super::report::{Finding, Remedy};
-use super::{Rule, Severity, calls, images, pairs, state};
+use super::calls;
+use super::images;
+use super::pairs;
+use super::state;
+use crate::check::pass::Pass;
+use crate::check::report::{Finding, Remedy};
+use crate::check::sending::complaint::Complaint;
+use crate::check::sending::evidence::{Failure, Failures};
+use crate::check::sending::outgoing::home_of;
+use crate::check::{Rule, Severity};
 use crate::read::REPAIRED_MARK;
 use crate::read::row::{Kind, RowId};
 use crate::session::context::StoredIn;
 
-pub(super) static REFUSED_REQUEST: Rule = Rule {
+pub(crate) static REFUSED_REQUEST: Rule = Rule {
     code: "advice::refused_request",
     severity: Severity::Warning,
     summary: "the last request was refused, and pisess finds no cause in the history",
@@ -22,7 +26,7 @@ pub(super) static REFUSED_REQUEST: Rule = Rule {
              puts a note in place of one entry; or with `--leaf REF`, which steps back to a request that was accepted.",
 };
 
-pub(super) static CONTEXT_OVERFLOW: Rule = Rule {
+pub(crate) static CONTEXT_OVERFLOW: Rule = Rule {
     code: "advice::context_overflow",
     severity: Severity::Warning,
     summary: "the last request was refused as too long",
@@ -32,7 +36,7 @@ pub(super) static CONTEXT_OVERFLOW: Rule = Rule {
              step back with `--leaf REF`.",
 };
 
-pub(super) static FAILED_REPLIES: Rule = Rule {
+pub(crate) static FAILED_REPLIES: Rule = Rule {
     code: "advice::failed_replies",
     severity: Severity::Warning,
     summary: "the last requests failed on a key, a quota or an outage; fewer than three are only a note",
@@ -44,14 +48,14 @@ pub(super) static FAILED_REPLIES: Rule = Rule {
 /// Fewer failures than this are a passing fault.
 const LASTING: usize = 3;
 
-pub(super) fn conclude(pass: &mut Pass) {
+pub(crate) fn conclude(pass: &mut Pass) {
     let Some(failures) = pass.failures() else { return };
     if failures.complaint == Complaint::NotTheHistory {
         report_outage(pass, failures);
         return;
     }
     let complaint = &failures.complaint;
-    let findings = &mut pass.memory.log.findings;
+    let findings = &mut pass.notes.log.findings;
     let has_cure = findings.iter().any(|finding| could_cure(finding, complaint));
     if has_cure {
         // A cure that follows from other damage is not reported by itself, so then that damage gets the quotation.
@@ -62,7 +66,7 @@ pub(super) fn conclude(pass: &mut Pass) {
         }
     }
     let is_too_long = matches!(complaint, Complaint::Overflow | Complaint::RequestBytes(_));
-    let user_has_tried = pass.memory.has_omitted || (pass.memory.has_made_portable && !is_too_long);
+    let user_has_tried = pass.notes.has_omitted || (pass.notes.has_made_portable && !is_too_long);
     if has_cure || user_has_tried {
         pass.patch
             .append(crate::message::Entry::new(json!({ "type": "custom", "customType": REPAIRED_MARK, "data": {} })));
@@ -87,12 +91,12 @@ fn could_cure(finding: &Finding, complaint: &Complaint) -> bool {
     let shrinks = finding.is_among(&[&images::IMAGE_TOO_LARGE, &images::REQUEST_TOO_LARGE]);
     let fits = match complaint {
         Complaint::NotTheHistory | Complaint::Overflow => false,
-        Complaint::Unknown => finding.rule.class() == "provider_reject",
+        Complaint::Unknown => finding.rule.class() == crate::check::Class::ProviderReject,
         Complaint::ProviderState => {
             finding.is_among(&[&state::BAD_SIGNATURE, &state::STALE_SIGNATURE, &calls::BAD_CALL_ID])
         }
         // A call that was on a damaged line comes back with that line.
-        Complaint::Pairing => is_about_calls || finding.rule.class() == "session_corrupt",
+        Complaint::Pairing => is_about_calls || finding.rule.class() == crate::check::Class::SessionCorrupt,
         Complaint::CallId(_) | Complaint::ToolName(_) => is_about_calls,
         Complaint::Arguments => is_about_calls || finding.is_among(&[&super::crash::MISSING_ARGUMENTS]),
         Complaint::Image(_) => shrinks || finding.is_among(&[&images::BAD_IMAGE, &images::REFUSED_IMAGE]),

@@ -1,0 +1,110 @@
+//! The rules. Each file has some related [`Rule`]s, which are their manual, and the checks that report and fix them.
+//!
+//! To add a rule:
+//!
+//! 1. Declare a `static` [`Rule`] in the file that it belongs in, and list it in [`RULES`].
+//! 2. Write its check, a function that takes a [`Pass`], and list that in [`STRUCTURE`], [`SENDING`] or [`ADVICE`].
+//! 3. Put a small session that breaks it into `fixtures/rules/NAME.jsonl`.
+//! 4. Run `scripts/update-generated`, which rewrites `docs/rules.md` and the snapshots, and read what changed.
+
+pub(super) mod advice;
+pub(super) mod bytes;
+mod calls;
+pub(super) mod crash;
+pub(super) mod graph;
+pub(super) mod header;
+mod hidden;
+mod ids;
+mod images;
+mod pairs;
+pub(super) mod refused;
+pub(super) mod state;
+pub(super) mod tail;
+
+use super::Rule;
+use super::pass::Pass;
+
+/// Looks at the session, reports what it finds, and plans the fixes in the pass's patch.
+pub(super) type Check = fn(&mut Pass);
+
+/// The checks of the header and the tree. They are repeated, in this order, until none changes anything.
+pub(super) const STRUCTURE: &[Check] = &[
+    header::rebuild,
+    header::version,
+    ids::repeated_lines,
+    ids::duplicates,
+    ids::missing,
+    graph::cycles,
+    graph::dangling,
+    graph::boundaries,
+];
+
+/// The checks of what would be sent to a provider. They are repeated in the same way, once the tree is sound.
+pub(super) const SENDING: &[Check] = &[
+    pairs::split_batch,
+    pairs::interrupted_batches,
+    calls::calls,
+    pairs::stray_results,
+    state::signatures,
+    state::stale,
+    images::images,
+];
+
+/// The checks that only warn. They run once, last, on the session as a repair would leave it.
+pub(super) const ADVICE: &[Check] = &[hidden::advise, advice::advise];
+
+/// Every rule, class by class, in the order of the manual.
+pub static RULES: &[&Rule] = &[
+    &tail::TORN_TAIL,
+    &tail::CUT_ARCHIVE,
+    &bytes::TORN_LINE,
+    &bytes::GLUED_LINE,
+    &bytes::SPLIT_ENTRY,
+    &bytes::BAD_ESCAPE,
+    &bytes::JUNK_LINE,
+    &bytes::NO_ENTRIES,
+    &header::ENCODING,
+    &header::BAD_HEADER,
+    &header::REPEATED_HEADER,
+    &header::WRONG_VERSION,
+    &ids::MISSING_ID,
+    &ids::REPEATED_LINE,
+    &ids::DUPLICATE_ID,
+    &graph::DANGLING_PARENT,
+    &graph::CYCLE,
+    &graph::LOST_BOUNDARY,
+    &crash::MISSING_USAGE,
+    &crash::BAD_CONTENT,
+    &crash::BAD_BLOCK,
+    &crash::MISSING_ARGUMENTS,
+    &crash::BAD_FIELD,
+    &crash::UNUSABLE_ENTRY,
+    &pairs::ORPHAN_RESULT,
+    &pairs::REPEATED_RESULT,
+    &pairs::INTERRUPTED_BATCH,
+    &pairs::SPLIT_BATCH,
+    &calls::BAD_CALL_ID,
+    &calls::BAD_TOOL_NAME,
+    &calls::BAD_ARGUMENTS,
+    &images::BAD_IMAGE,
+    &images::IMAGE_TOO_LARGE,
+    &images::REQUEST_TOO_LARGE,
+    &images::REFUSED_IMAGE,
+    &state::BAD_SIGNATURE,
+    &state::STALE_SIGNATURE,
+    &hidden::STALE_LEAF,
+    &hidden::TWO_WRITERS,
+    &hidden::SECOND_ROOT,
+    &advice::NEEDS_CONVERT,
+    &advice::EMPTY_SUMMARY,
+    &advice::KEEPS_NOTHING,
+    &advice::IMPOSSIBLE_USAGE,
+    &advice::GIANT_MESSAGE,
+    &refused::REFUSED_REQUEST,
+    &refused::CONTEXT_OVERFLOW,
+    &refused::FAILED_REPLIES,
+    &advice::NO_FINAL_NEWLINE,
+    &advice::INVALID_UTF8,
+    &advice::FUTURE_VERSION,
+    &advice::UNKNOWN_KIND,
+];
