@@ -13,7 +13,7 @@ use serde::Serialize;
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
-pub(crate) use substitutes::{MAX_DEPTH, end_of_string, shield};
+pub(crate) use substitutes::{MAX_DEPTH, end_of_string, is_substitute, shield};
 use substitutes::{replace_lone_surrogates, unshield};
 pub(crate) use visit::{Spot, visit_strings};
 

@@ -28,6 +28,11 @@ pub(crate) const MAX_DEPTH: usize = 100;
 /// In bytes of text.
 pub(super) const LONGEST_NUMBER_LIST: usize = 256 << 10;
 
+/// Whether a character of a parsed string stands for a surrogate, and so is not in the text that was parsed.
+pub(crate) fn is_substitute(character: char) -> bool {
+    surrogate_of(character).is_some()
+}
+
 /// The surrogate that a character is the substitute of.
 fn surrogate_of(character: char) -> Option<u16> {
     let offset = u32::from(character).checked_sub(FIRST_SUBSTITUTE)?;

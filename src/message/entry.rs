@@ -127,6 +127,10 @@ impl Entry {
     pub fn set_time(&mut self, millis: i64) {
         self.0["timestamp"] = time::iso(millis).into();
     }
+
+    pub fn set_time_json(&mut self, time: Value) {
+        self.0["timestamp"] = time;
+    }
 }
 
 /// What only entries of some types have.
@@ -166,6 +170,17 @@ impl Entry {
     /// The best name for what an entry is, if it is of no type that pisess reads.
     pub fn custom_type_or_type(&self) -> &str {
         self.0.get("customType").map_or(self.type_name(), text)
+    }
+
+    /// What an extension stored in a `custom` entry.
+    pub fn custom_data(&self) -> &Value {
+        &self.0["data"]
+    }
+
+    /// Gives a `custom` entry another type and other data.
+    pub fn set_custom(&mut self, custom_type: &str, data: Value) {
+        self.0["customType"] = custom_type.into();
+        self.0["data"] = data;
     }
 
     /// The entry that an edit or a label is about.
@@ -259,6 +274,16 @@ impl Entry {
 
 /// What only the header has.
 impl Entry {
+    /// The header of a session that starts at `millis`.
+    pub fn header(version: u32, id: &str, millis: i64) -> Entry {
+        Entry(json!({ "type": "session", "version": version, "id": id, "timestamp": time::iso(millis) }))
+    }
+
+    /// Records the dialect of the session that this one was made from.
+    pub fn set_converted_from(&mut self, dialect: &str) {
+        self.0["convertedFrom"] = dialect.into();
+    }
+
     /// A header with no version is of version 1.
     pub fn version(&self) -> u32 {
         let version = &self.0["version"];

@@ -114,6 +114,11 @@ impl Message {
         time::of(&self.0["timestamp"])
     }
 
+    /// Whether it has a time, even one that cannot be read.
+    pub fn has_time(&self) -> bool {
+        !self.0["timestamp"].is_null()
+    }
+
     pub fn set_time(&mut self, millis: Option<i64>) {
         self.0["timestamp"] = millis.into();
     }
@@ -224,6 +229,15 @@ impl Message {
         self.0["api"].as_str()
     }
 
+    /// Whether it has an `api`, even one that is not text.
+    pub fn has_api(&self) -> bool {
+        !self.0["api"].is_null()
+    }
+
+    pub fn set_api(&mut self, name: &str) {
+        self.0["api"] = name.into();
+    }
+
     pub fn provider(&self) -> &str {
         text(&self.0["provider"])
     }
@@ -256,6 +270,10 @@ impl Message {
 
     pub fn total_tokens(&self) -> Option<f64> {
         self.0["usage"]["totalTokens"].as_f64()
+    }
+
+    pub fn has_usage(&self) -> bool {
+        self.0["usage"].is_object()
     }
 
     /// The `usage` field, which is made if it is missing.

@@ -3,6 +3,7 @@
 //! Each has a file with a [`Dialect`] that says how it differs from Pi. To add one, write such a file, list it in
 //! [`ALL`], and add to [`marks`] whatever gives its lines away.
 
+mod for_pi;
 mod harness;
 mod json_log;
 pub(crate) mod marks;
@@ -22,7 +23,9 @@ use super::lines::Lines;
 use super::row::{Clues, RowId};
 use crate::message::{Entry, Message};
 
+pub(crate) use for_pi::{remove_foreign_fields, replace_foreign_block};
 pub(crate) use omp::is_blob_reference;
+pub(crate) use omp::shortened_cwd;
 pub(crate) use questions::{
     boundary_field, describe_foreign_entry, foreign_content, header_among, is_foreign_state, is_transcript_only,
     session_title,

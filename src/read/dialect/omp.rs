@@ -31,6 +31,18 @@ pub(super) const REDACTED_THINKING: &str = "redactedThinking";
 /// How many folders above a session its `blobs` are looked for.
 const BLOB_SEARCH_DEPTH: usize = 5;
 
+/// How a project's path is shortened for the name of its session folder, by a dialect that does not name it as Pi does.
+///
+/// oh-my-pi puts a mark in the place of the home folder or the temporary folder. `None` for a project in neither.
+pub(crate) fn shortened_cwd(cwd: &Path, home: &Path, temp: &Path) -> Option<String> {
+    for (base, mark) in [(home, "-"), (temp, "-tmp-")] {
+        if let Ok(rest) = cwd.strip_prefix(base) {
+            return Some(format!("{mark}{}", rest.to_string_lossy()));
+        }
+    }
+    None
+}
+
 fn respell(entry: &mut Entry, _: RowId, _: &Links) {
     let fields = entry.json_mut();
     match json::text(&fields["type"]) {
