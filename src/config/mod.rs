@@ -25,6 +25,8 @@ pub struct Environment {
     pub cwd: PathBuf,
     /// The user's home folder.
     pub home: PathBuf,
+    /// The folder for temporary files.
+    pub temp: PathBuf,
     /// Environment variables.
     pub variables: HashMap<String, String>,
     /// An `agent.config` file to use in place of the one in `cwd`.
@@ -51,6 +53,7 @@ impl Environment {
         Ok(Environment {
             cwd,
             home: std::env::home_dir().unwrap_or_default(),
+            temp: std::env::temp_dir(),
             variables: variables.collect(),
             config: None,
         })
