@@ -1,6 +1,6 @@
 //! From what the user typed, such as `sonnet:high` or `groq/llama`, to a provider and a model.
 
-use super::Thinking;
+use super::ThinkingLevel;
 use super::catalogue::{Catalogue, MODELS_FILE, Provider};
 use crate::error::{Result, refuse};
 use crate::json::text;
@@ -9,7 +9,7 @@ use crate::session::limits::Api;
 pub(super) struct Choice {
     pub provider: Option<String>,
     pub model: String,
-    pub thinking: Option<Thinking>,
+    pub thinking: Option<ThinkingLevel>,
 }
 
 pub(super) struct Chooser<'a> {

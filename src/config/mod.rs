@@ -14,7 +14,7 @@ use serde_json::Value;
 
 pub use resolve::Flags;
 pub(crate) use target::{Credentials, is_loopback, thinks_adaptively};
-pub use target::{Setting, Target, Thinking};
+pub use target::{Setting, TargetModel, TargetModel as Target, ThinkingLevel, ThinkingLevel as Thinking};
 
 use crate::error::{During, Error, Result, refuse};
 

@@ -10,7 +10,7 @@ use super::agent::{AgentConfig, ProviderSection};
 use super::catalogue::{self, Catalogue, MODELS_FILE, Model, Provider, fields};
 use super::choice::{Chooser, names_a_provider};
 use super::keys::{KeySource, KeyState, expand};
-use super::target::{Setting, Target, Thinking, is_loopback, thinks_adaptively};
+use super::target::{Setting, TargetModel, ThinkingLevel, is_loopback, thinks_adaptively};
 use super::{Environment, read_json};
 use crate::error::{Error, Result, refuse};
 use crate::json::{self, text};
@@ -33,7 +33,7 @@ pub struct Flags {
     /// The variable that holds the key.
     pub api_key_env: Option<String>,
     /// The thinking level.
-    pub thinking: Option<Thinking>,
+    pub thinking: Option<ThinkingLevel>,
     /// The most tokens in a reply.
     pub max_tokens: Option<u64>,
 }
@@ -59,7 +59,7 @@ struct Sources<'a> {
 
 impl Environment {
     /// The model to ask. `recorded` is a session and the entry whose model is the last resort.
-    pub fn target(&self, flags: &Flags, recorded: Option<(&crate::Session, crate::RowId)>) -> Result<Target> {
+    pub fn target(&self, flags: &Flags, recorded: Option<(&crate::Session, crate::RowId)>) -> Result<TargetModel> {
         let config = AgentConfig::load(self)?.unwrap_or_default();
         let config_name = config.name();
         let recorded = recorded.map_or(Value::Null, |(session, leaf)| {
@@ -126,7 +126,7 @@ impl Sources<'_> {
         }
     }
 
-    fn settle(&self) -> Result<Target> {
+    fn settle(&self) -> Result<TargetModel> {
         let flags = self.flags;
         let url = from(flags.base_url.as_deref(), "--base-url").or(self.configured(&self.config.base_url));
         let url = url.map(|(url, source)| parse_url(url, source).map(|url| (url, source))).transpose()?;
@@ -196,7 +196,7 @@ impl Sources<'_> {
         let is_as_typed = typed.to_lowercase().contains(&choice.model.to_lowercase());
         let model_source =
             if is_as_typed { model_source.to_owned() } else { format!("the nearest to `{typed}` from {model_source}") };
-        let has_budget = api == Api::Anthropic && thinking != Thinking::Off && !thinks_adaptively(&model.facts);
+        let has_budget = api == Api::Anthropic && thinking != ThinkingLevel::Off && !thinks_adaptively(&model.facts);
         let caveat = if has_budget { ", but off within a tool loop that another model began" } else { "" };
         let mut settings = vec![
             setting("model", &format!("{provider}/{}", choice.model), &model_source),
@@ -215,7 +215,7 @@ impl Sources<'_> {
         }
         let is_users_loopback = is_loopback(&base_url) && ["--base-url", MODELS_FILE].contains(&url_source);
         let idle = self.settings["httpIdleTimeoutMs"].as_u64().filter(|&millis| millis > 0).unwrap_or(300_000);
-        Ok(Target {
+        Ok(TargetModel {
             is_users_loopback,
             steered_by: self.steering_config(&base_url, is_users_loopback),
             patience: Duration::from_millis(idle),
@@ -300,14 +300,14 @@ impl Sources<'_> {
         }
     }
 
-    fn thinking(&self, in_model_name: Option<Thinking>, model: &mut Model) -> (Thinking, &'static str) {
+    fn thinking(&self, in_model_name: Option<ThinkingLevel>, model: &mut Model) -> (ThinkingLevel, &'static str) {
         let asked =
             self.flags.thinking.map(|level| (level, "--thinking")).or(in_model_name.map(|level| (level, "--model")));
-        if model.facts["reasoning"].is_null() && asked.is_some_and(|(level, _)| level != Thinking::Off) {
+        if model.facts["reasoning"].is_null() && asked.is_some_and(|(level, _)| level != ThinkingLevel::Off) {
             model.facts["reasoning"] = true.into();
         }
         let recorded = text(&self.recorded["thinkingLevel"]).parse().ok().map(|level| (level, "the session"));
-        let (level, source) = asked.or(recorded).unwrap_or((Thinking::Off, "the default"));
+        let (level, source) = asked.or(recorded).unwrap_or((ThinkingLevel::Off, "the default"));
         let allowed = level.allowed_by(&model.facts);
         (allowed, if allowed == level { source } else { "what the model allows" })
     }

@@ -17,7 +17,7 @@ use crate::session::recipient::Recipient;
 /// How hard a model is asked to think.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 #[allow(missing_docs)]
-pub enum Thinking {
+pub enum ThinkingLevel {
     #[default]
     Off,
     Minimal,
@@ -28,8 +28,9 @@ pub enum Thinking {
     Max,
 }
 
-impl Thinking {
-    const ALL: [Thinking; 7] = [Self::Off, Self::Minimal, Self::Low, Self::Medium, Self::High, Self::XHigh, Self::Max];
+impl ThinkingLevel {
+    const ALL: [ThinkingLevel; 7] =
+        [Self::Off, Self::Minimal, Self::Low, Self::Medium, Self::High, Self::XHigh, Self::Max];
 
     /// Pi's name for the level.
     pub fn name(self) -> &'static str {
@@ -37,23 +38,23 @@ impl Thinking {
     }
 
     /// The nearest level that a model allows, upwards first.
-    pub(super) fn allowed_by(self, facts: &Value) -> Thinking {
-        let is_allowed = |level: &&Thinking| match facts["thinkingLevelMap"].get(level.name()) {
+    pub(super) fn allowed_by(self, facts: &Value) -> ThinkingLevel {
+        let is_allowed = |level: &&ThinkingLevel| match facts["thinkingLevelMap"].get(level.name()) {
             _ if facts["reasoning"] != true => false,
             Some(wire) => !wire.is_null(),
-            None => **level < Thinking::XHigh,
+            None => **level < ThinkingLevel::XHigh,
         };
         let (below, above) = Self::ALL.split_at(self as usize);
         above.iter().chain(below.iter().rev()).find(is_allowed).copied().unwrap_or_default()
     }
 }
 
-impl FromStr for Thinking {
+impl FromStr for ThinkingLevel {
     type Err = String;
 
-    fn from_str(name: &str) -> Result<Thinking, String> {
+    fn from_str(name: &str) -> Result<ThinkingLevel, String> {
         let found = Self::ALL.into_iter().find(|level| level.name().eq_ignore_ascii_case(name));
-        found.ok_or_else(|| format!("use one of {}", Self::ALL.map(Thinking::name).join(", ")))
+        found.ok_or_else(|| format!("use one of {}", Self::ALL.map(ThinkingLevel::name).join(", ")))
     }
 }
 
@@ -70,7 +71,7 @@ pub struct Setting {
 
 /// A model and the way to it. [`super::Environment::target`] makes one.
 #[derive(Clone)]
-pub struct Target {
+pub struct TargetModel {
     /// The provider's name in Pi, or `custom`.
     pub provider: String,
     /// The model's id.
@@ -78,7 +79,7 @@ pub struct Target {
     /// The protocol.
     pub api: Api,
     /// The level that is asked for.
-    pub thinking: Thinking,
+    pub thinking: ThinkingLevel,
     /// Each setting, with its source.
     pub settings: Vec<Setting>,
     /// Whether it is on this machine, by the word of a flag or of Pi's own files. Any other needs a yes.
@@ -102,7 +103,7 @@ pub struct Target {
     pub(super) headers: Vec<(String, KeyState)>,
 }
 
-/// The secrets for one [`Target`].
+/// The secrets for one [`TargetModel`].
 pub(crate) struct Credentials {
     pub key: Option<String>,
     pub is_bearer: bool,
@@ -119,7 +120,7 @@ pub(crate) fn thinks_adaptively(facts: &Value) -> bool {
     ["forceAdaptiveThinking", "supportsMidConvoEffort"].iter().any(|flag| facts["compat"][flag] == true)
 }
 
-impl Target {
+impl TargetModel {
     /// `provider/model`.
     pub fn name(&self) -> String {
         format!("{}/{}", self.provider, self.model)
@@ -189,7 +190,7 @@ impl Target {
 
     /// The level as OpenAI's protocols spell it.
     pub(crate) fn effort(&self) -> &str {
-        self.mapped_effort().unwrap_or(if self.thinking == Thinking::Off { "none" } else { self.thinking.name() })
+        self.mapped_effort().unwrap_or(if self.thinking == ThinkingLevel::Off { "none" } else { self.thinking.name() })
     }
 
     /// Pi's `cost` object for a `usage`; `None` if there is no price.

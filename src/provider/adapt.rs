@@ -3,14 +3,14 @@
 use foldhash::HashMap;
 use serde_json::{Value, json};
 
-use super::{Conversation, is_blank, protocol};
-use crate::config::Target;
+use super::{Untyped, is_blank, protocol};
+use crate::config::TargetModel;
 use crate::json::{self, text};
 use crate::session::limits::Api;
 use crate::session::limits::plain_id;
 use crate::untyped::text_block;
 
-pub(super) fn adapt(target: &Target, conversation: &mut Conversation) {
+pub(super) fn adapt(target: &TargetModel, conversation: &mut Untyped) {
     let recipient = target.recipient();
     let keeps_thinking = !(conversation.is_edited && target.api == Api::Anthropic);
     // Each old id's new one, and each new id's old one.

@@ -4,8 +4,8 @@ use serde_json::{Value, json};
 
 use super::adapt::without_images;
 use super::draft::{Draft, append};
-use super::{Conversation, Protocol, images_in, is_blank, thinking_budget, turns};
-use crate::config::{Target, Thinking, thinks_adaptively};
+use super::{Protocol, Untyped, images_in, is_blank, thinking_budget, turns};
+use crate::config::{TargetModel, ThinkingLevel, thinks_adaptively};
 use crate::json::{self, text};
 use crate::session::limits::plain_id;
 use crate::untyped::joined_text;
@@ -24,7 +24,7 @@ pub(super) const PROTOCOL: Protocol = Protocol {
 
 const SMALLEST_BUDGET: u64 = 1024;
 
-fn encode(target: &Target, conversation: Conversation, max_tokens: u64) -> Value {
+fn encode(target: &TargetModel, conversation: Untyped, max_tokens: u64) -> Value {
     let mut messages: Vec<Value> =
         turns(&conversation.messages).filter_map(|(role, run)| turn(target, role, run)).collect();
     // The cache looks back only 20 blocks from a mark, so the end of what it already holds gets one too.
@@ -74,16 +74,17 @@ pub(super) fn beta_for(body: &Value) -> Option<&'static str> {
     }
 }
 
-fn thinking(target: &Target, messages: &[Value], max_tokens: u64) -> Value {
+fn thinking(target: &TargetModel, messages: &[Value], max_tokens: u64) -> Value {
     let disabled = json!({ "thinking": { "type": "disabled" } });
     if !target.reasons() {
         return json!({});
     }
-    if target.thinking == Thinking::Off {
+    if target.thinking == ThinkingLevel::Off {
         return disabled;
     }
     if thinks_adaptively(&target.facts) {
-        let effort = target.mapped_effort().unwrap_or(target.thinking.clamp(Thinking::Low, Thinking::High).name());
+        let effort =
+            target.mapped_effort().unwrap_or(target.thinking.clamp(ThinkingLevel::Low, ThinkingLevel::High).name());
         let mut fields = json!({ "thinking": { "type": "adaptive", "display": "summarized" }, "output_config": { "effort": effort } });
         if target.compat("supportsMidConvoEffort") == Some(true) {
             fields["thinking"]["block_binding"] = json!({ "prefix_mismatch_behavior": "drop_block" });
@@ -110,7 +111,7 @@ fn tool(tool: &Value) -> Value {
     json!({ "name": tool["name"], "description": tool["description"], "input_schema": schema })
 }
 
-fn turn(target: &Target, role: &str, run: &[Value]) -> Option<Value> {
+fn turn(target: &TargetModel, role: &str, run: &[Value]) -> Option<Value> {
     let content = match (role, &run[0]["content"]) {
         ("toolResult", _) => results(target, run),
         (_, prompt @ Value::String(_)) => {
@@ -123,7 +124,7 @@ fn turn(target: &Target, role: &str, run: &[Value]) -> Option<Value> {
     Some(turn)
 }
 
-fn block(target: &Target, block: &Value) -> Option<Value> {
+fn block(target: &TargetModel, block: &Value) -> Option<Value> {
     let signature = &block["thinkingSignature"];
     Some(match text(&block["type"]) {
         "text" if !is_blank(&block["text"]) => text_block(text(&block["text"])),
@@ -142,7 +143,7 @@ fn block(target: &Target, block: &Value) -> Option<Value> {
     })
 }
 
-fn results(target: &Target, run: &[Value]) -> Vec<Value> {
+fn results(target: &TargetModel, run: &[Value]) -> Vec<Value> {
     let (mut blocks, mut moved) = (Vec::new(), Vec::new());
     for result in run {
         let (is_error, has_images) = (result["isError"] == true, images_in(result).next().is_some());

@@ -5,8 +5,8 @@ use serde_json::{Value, json};
 use super::adapt::hashed_id;
 use super::anthropic::mark_for_cache;
 use super::draft::{Draft, append};
-use super::{Conversation, Protocol, data_url, images_in, is_blank, result_text, turns};
-use crate::config::{Target, Thinking};
+use super::{Protocol, Untyped, data_url, images_in, is_blank, result_text, turns};
+use crate::config::{TargetModel, ThinkingLevel};
 use crate::json::{self, text};
 use crate::session::limits::plain_id;
 use crate::untyped::calls_in;
@@ -24,14 +24,14 @@ const LONGEST_ID: usize = 40;
 const REASONING_FIELDS: [&str; 3] = ["reasoning_content", "reasoning", "reasoning_text"];
 
 /// Whether the server is one of these vendors', by its name in Pi or by its host.
-fn is_among(target: &Target, vendors: &[&str]) -> bool {
+fn is_among(target: &TargetModel, vendors: &[&str]) -> bool {
     let host = target.host().replace("z.ai", "zai").replace("x.ai", "xai");
     vendors
         .iter()
         .any(|vendor| target.provider.starts_with(vendor) || host.split('.').any(|label| label.starts_with(vendor)))
 }
 
-fn adapt_id(target: &Target, id: &str, _: &Value) -> String {
+fn adapt_id(target: &TargetModel, id: &str, _: &Value) -> String {
     let plain = |part: &str| plain_id(part, usize::MAX);
     match id.split_once('|') {
         Some((call, "")) if call.len() <= LONGEST_ID => plain(call),
@@ -43,7 +43,7 @@ fn adapt_id(target: &Target, id: &str, _: &Value) -> String {
     }
 }
 
-fn encode(target: &Target, conversation: Conversation, max_tokens: u64) -> Value {
+fn encode(target: &TargetModel, conversation: Untyped, max_tokens: u64) -> Value {
     let flag = |name: &str, usual: bool| target.compat(name).unwrap_or(usual);
     let is_older = is_among(target, &["deepseek", "moonshot", "together", "nvidia", "zai", "chutes", "ant-ling"]);
     let mut body = json!({ "model": target.model, "stream": true });
@@ -92,8 +92,8 @@ fn mark_message(message: &mut Value) {
         .for_each(mark_for_cache);
 }
 
-fn thinking(target: &Target) -> Value {
-    let is_on = target.thinking != Thinking::Off;
+fn thinking(target: &TargetModel) -> Value {
+    let is_on = target.thinking != ThinkingLevel::Off;
     let usual = ["deepseek", "zai", "together", "openrouter"].into_iter().find(|vendor| is_among(target, &[vendor]));
     let format = target.facts["compat"]["thinkingFormat"].as_str().or(usual);
     let mut fields = match format {
@@ -122,7 +122,7 @@ fn part(block: &Value) -> Option<Value> {
     }
 }
 
-fn messages(target: &Target, conversation: &Conversation) -> Vec<Value> {
+fn messages(target: &TargetModel, conversation: &Untyped) -> Vec<Value> {
     let mut messages: Vec<Value> = Vec::new();
     if !conversation.system.is_empty() {
         let is_developer =
@@ -164,7 +164,7 @@ fn messages(target: &Target, conversation: &Conversation) -> Vec<Value> {
     messages
 }
 
-fn reply(target: &Target, reply: &Value) -> Option<Value> {
+fn reply(target: &TargetModel, reply: &Value) -> Option<Value> {
     let blocks = json::items(&reply["content"]);
     let texts =
         |kind: &'static str| blocks.iter().map(move |block| &block[kind]).filter(|said| !is_blank(said)).map(text);

@@ -11,8 +11,8 @@ use super::draft::Draft;
 use super::fault::{Cause, Fault};
 use super::secrets::Secrets;
 use super::sse::Events;
-use super::{Request, anthropic, protocol};
-use crate::config::{Target, is_loopback};
+use super::{ModelRequest, anthropic, protocol};
+use crate::config::{TargetModel, is_loopback};
 use crate::error::{Error, Result};
 use crate::json;
 use crate::session::limits::Api;
@@ -23,38 +23,47 @@ const MAX_RESPONSE_BYTES: u64 = 128 << 20;
 const MAX_ERROR_BYTES: u64 = 64 << 10;
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
 
+/// The kinds of block that a reply is streamed in.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) enum StreamedKind {
+    #[default]
+    Text,
+    Thinking,
+    Call,
+}
+
 /// What happens on the way to a reply.
-pub(crate) enum Signal<'a> {
+pub(crate) enum StreamUpdate<'a> {
     /// More of the block at `place`, whose type is `kind`.
-    Delta { kind: &'static str, place: usize, delta: &'a str },
+    Delta { kind: StreamedKind, place: usize, delta: &'a str },
     /// All that has come so far is void.
     Retry { attempt: u32, wait: Duration, why: &'a str },
 }
 
 /// A request as the bytes that are posted.
-pub(crate) struct Sealed {
+pub(crate) struct EncodedRequest {
     url: String,
     body: bytes::Bytes,
     beta: Option<&'static str>,
     pub tokens: u64,
 }
 
-impl Request {
-    pub(crate) fn seal(self) -> Sealed {
+impl ModelRequest {
+    pub(crate) fn encode(self) -> EncodedRequest {
         let (body, beta) = (json::to_string(&self.body).into(), anthropic::beta_for(&self.body));
-        Sealed { url: self.url, body, beta, tokens: self.tokens }
+        EncodedRequest { url: self.url, body, beta, tokens: self.tokens }
     }
 }
 
-pub(crate) struct Reply {
+pub(crate) struct ModelReply {
     /// An assistant message, as Pi stores one.
-    pub message: Value,
+    pub message: crate::message::Message,
     pub is_priced: bool,
     pub latency: Duration,
 }
 
 pub(crate) struct Client<'t> {
-    target: &'t Target,
+    target: &'t TargetModel,
     http: reqwest::blocking::Client,
     headers: HeaderMap,
     secrets: Secrets,
@@ -64,7 +73,7 @@ pub(crate) struct Client<'t> {
 
 impl<'t> Client<'t> {
     /// Reads the key. Nothing is sent.
-    pub fn new(target: &'t Target, retries: u32) -> Result<Self> {
+    pub fn new(target: &'t TargetModel, retries: u32) -> Result<Self> {
         let credentials = target.credentials()?;
         let mut fields = vec![("content-type".to_owned(), "application/json".to_owned())];
         fields.extend((target.api == Api::Anthropic).then(|| ("anthropic-version".into(), "2023-06-01".into())));
@@ -111,10 +120,10 @@ impl<'t> Client<'t> {
     /// `may_retry` is asked before each further attempt.
     pub fn send(
         &self,
-        request: &Sealed,
-        signal: &dyn Fn(Signal),
+        request: &EncodedRequest,
+        signal: &dyn Fn(StreamUpdate),
         may_retry: &dyn Fn() -> bool,
-    ) -> Result<Reply, Fault> {
+    ) -> Result<ModelReply, Fault> {
         let mut attempt = 0;
         loop {
             let mut fault = match self.attempt(request, signal) {
@@ -132,12 +141,12 @@ impl<'t> Client<'t> {
             if fault.cause != Cause::Unavailable || attempt > self.retries || !may_retry() {
                 return Err(fault);
             }
-            signal(Signal::Retry { attempt, wait, why: &fault.message });
+            signal(StreamUpdate::Retry { attempt, wait, why: &fault.message });
             std::thread::sleep(wait);
         }
     }
 
-    fn attempt(&self, request: &Sealed, signal: &dyn Fn(Signal)) -> Result<Reply, Fault> {
+    fn attempt(&self, request: &EncodedRequest, signal: &dyn Fn(StreamUpdate)) -> Result<ModelReply, Fault> {
         let (target, began) = (self.target, Instant::now());
         let mut post = self.http.post(&request.url).body(request.body.clone());
         if let Some(beta) = request.beta.filter(|_| target.api == Api::Anthropic) {
@@ -148,8 +157,8 @@ impl<'t> Client<'t> {
         if response.status().is_success() {
             let (message, is_priced) = self.read_stream(response, signal)?.finish(target);
             let redacted = self.secrets.hide_in_reply(json::to_string(&message));
-            let message = json::parse(redacted.as_bytes()).unwrap_or(message);
-            return Ok(Reply { message, is_priced, latency: began.elapsed() });
+            let message = crate::message::Message::new(json::parse(redacted.as_bytes()).unwrap_or(message));
+            return Ok(ModelReply { message, is_priced, latency: began.elapsed() });
         }
         let (status, headers, mut body) = (response.status().as_u16(), response.headers().clone(), Vec::new());
         drop(response.take(MAX_ERROR_BYTES).read_to_end(&mut body));
@@ -157,7 +166,7 @@ impl<'t> Client<'t> {
         Err(Fault::of_answer(target, status, &headers, &self.secrets.hide_in_error(json::decode(&body).into_owned())))
     }
 
-    fn read_stream<'s>(&'s self, response: Response, signal: &'s dyn Fn(Signal)) -> Result<Draft<'s>, Fault> {
+    fn read_stream<'s>(&'s self, response: Response, signal: &'s dyn Fn(StreamUpdate)) -> Result<Draft<'s>, Fault> {
         let (target, host) = (self.target, self.target.host());
         let mut limited = response.take(MAX_RESPONSE_BYTES);
         let mut events = Events::new(BufReader::new(&mut limited));
@@ -208,7 +217,7 @@ impl<'t> Client<'t> {
         }
         match &draft.stop {
             _ if limited.limit() == 0 => Err(Fault::new(
-                Cause::Refused,
+                Cause::RequestRefused,
                 format!("the reply is over a limit: a response may be {} MiB long", MAX_RESPONSE_BYTES >> 20),
             )),
             Some((_, Some(_))) if draft.is_whole => Ok(draft),
@@ -216,7 +225,7 @@ impl<'t> Client<'t> {
                 Err(Fault::new(Cause::Unavailable, format!("{host} ended the reply with `{}`", gist(reason, 80))))
             }
             Some((reason, None)) => {
-                let cause = if reason.contains("context_window") { Cause::TooLong } else { Cause::Refused };
+                let cause = if reason.contains("context_window") { Cause::TooLong } else { Cause::RequestRefused };
                 Err(Fault::new(cause, format!("{host} gave no usable reply: it stopped with `{}`", gist(reason, 80))))
             }
             _ => Err(cut),

@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::client::Signal;
+use super::client::StreamUpdate;
 use super::secrets::Secrets;
-use crate::config::Target;
+use crate::config::TargetModel;
 use crate::json::{self, text};
 use crate::session::shape::zero_usage;
 
@@ -21,14 +21,14 @@ pub(super) struct Draft<'a> {
     pub is_whole: bool,
     /// An error that came inside the stream.
     pub error: Option<Value>,
-    signal: &'a dyn Fn(Signal),
+    signal: &'a dyn Fn(StreamUpdate),
     secrets: &'a Secrets,
     /// Text that has not been signalled yet, with the type and the place of its block.
     held: (&'static str, usize, String),
 }
 
 impl<'a> Draft<'a> {
-    pub fn new(signal: &'a dyn Fn(Signal), secrets: &'a Secrets) -> Self {
+    pub fn new(signal: &'a dyn Fn(StreamUpdate), secrets: &'a Secrets) -> Self {
         let (blocks, usage, response_id) = (Vec::new(), zero_usage(), Value::Null);
         Draft {
             blocks,
@@ -103,7 +103,12 @@ impl<'a> Draft<'a> {
 
     fn signal_delta(&self, delta: &str) {
         if !delta.is_empty() {
-            (self.signal)(Signal::Delta { kind: self.held.0, place: self.held.1, delta });
+            let kind = match self.held.0 {
+                "text" => super::StreamedKind::Text,
+                "thinking" => super::StreamedKind::Thinking,
+                _ => super::StreamedKind::Call,
+            };
+            (self.signal)(StreamUpdate::Delta { kind, place: self.held.1, delta });
         }
     }
 
@@ -124,7 +129,7 @@ impl<'a> Draft<'a> {
     }
 
     /// The message, and whether its cost is known.
-    pub fn finish(mut self, target: &Target) -> (Value, bool) {
+    pub fn finish(mut self, target: &TargetModel) -> (Value, bool) {
         self.signal_held();
         let now = crate::time::now();
         let mut content: Vec<Value> = Vec::new();

@@ -8,7 +8,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::check::is_overflow;
-use crate::config::Target;
+use crate::config::TargetModel;
 use crate::json::{self, text};
 use crate::words::gist;
 
@@ -24,7 +24,8 @@ pub enum Cause {
     /// The context does not fit the model.
     TooLong,
     /// The provider refused this request, or ended its reply with a refusal.
-    Refused,
+    #[serde(rename = "refused")]
+    RequestRefused,
     /// A passing fault, which outlasted the retries.
     Unavailable,
     /// The run reached a limit that the user set.
@@ -54,7 +55,7 @@ impl Fault {
     }
 
     /// An error body, with its HTTP status; 200 for one that came inside a stream.
-    pub(super) fn of_answer(target: &Target, status: u16, headers: &HeaderMap, body: &str) -> Fault {
+    pub(super) fn of_answer(target: &TargetModel, status: u16, headers: &HeaderMap, body: &str) -> Fault {
         let parsed = json::parse(body.as_bytes()).unwrap_or_default();
         let answer = parsed.get(0).unwrap_or(&parsed);
         let error = answer.get("error").filter(|error| !error.is_null()).unwrap_or(answer);
@@ -111,9 +112,9 @@ impl Fault {
                 "The context is too long for this model; choose one with a larger window, or earlier steps with --at"
                     .into(),
             ),
-            _ if header("x-should-retry") == Some("false") => (Cause::Refused, String::new()),
+            _ if header("x-should-retry") == Some("false") => (Cause::RequestRefused, String::new()),
             408 | 409 | 429 | 500.. => (Cause::Unavailable, String::new()),
-            _ => (Cause::Refused, String::new()),
+            _ => (Cause::RequestRefused, String::new()),
         };
         let what = if status == 200 {
             "reported an error in its stream".to_owned()
@@ -126,7 +127,7 @@ impl Fault {
     }
 
     /// A request that got no answer at all.
-    pub(super) fn of_transport(target: &Target, error: &reqwest::Error, has_proxy: bool) -> Fault {
+    pub(super) fn of_transport(target: &TargetModel, error: &reqwest::Error, has_proxy: bool) -> Fault {
         let causes = || std::iter::successors(error.source(), |&cause| cause.source());
         let root = causes().last().map_or_else(|| "no answer".to_owned(), ToString::to_string);
         let host = target.host();
@@ -148,7 +149,7 @@ impl Fault {
         }
     }
 
-    pub(super) fn silence(target: &Target) -> Fault {
+    pub(super) fn silence(target: &TargetModel) -> Fault {
         let (host, seconds) = (target.host(), target.patience.as_secs_f64());
         Fault::new(
             Cause::Unavailable,

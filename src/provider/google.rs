@@ -5,8 +5,8 @@ use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use serde_json::{Value, json};
 
 use super::draft::{Draft, tokens};
-use super::{Conversation, Protocol, blocks_of, images_in, is_blank, result_text, turns};
-use crate::config::{Target, Thinking};
+use super::{Protocol, Untyped, blocks_of, images_in, is_blank, result_text, turns};
+use crate::config::{TargetModel, ThinkingLevel};
 use crate::json::{self, text};
 use crate::session::limits::plain_id;
 
@@ -23,17 +23,17 @@ pub(super) const PROTOCOL: Protocol = Protocol {
 };
 
 /// Gemini's major version, if the model is a Gemini.
-fn generation(target: &Target) -> Option<u32> {
+fn generation(target: &TargetModel) -> Option<u32> {
     let name = target.model.to_lowercase().replace("gemini-live-", "gemini-");
     name.split_once("gemini-")?.1.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
 }
 
-fn takes_ids(target: &Target) -> bool {
+fn takes_ids(target: &TargetModel) -> bool {
     let is_guest = target.model.starts_with("claude-") || target.model.starts_with("gpt-oss-");
     target.compat("requiresToolCallId").unwrap_or(is_guest || generation(target) >= Some(3))
 }
 
-fn encode(target: &Target, conversation: Conversation, max_tokens: u64) -> Value {
+fn encode(target: &TargetModel, conversation: Untyped, max_tokens: u64) -> Value {
     let mut body = json!({ "generationConfig": { "maxOutputTokens": max_tokens } });
     if target.reasons() {
         body["generationConfig"]["thinkingConfig"] = thinking(target);
@@ -79,21 +79,21 @@ fn encode(target: &Target, conversation: Conversation, max_tokens: u64) -> Value
     body
 }
 
-fn thinking(target: &Target) -> Value {
-    let level = target.thinking.min(Thinking::High);
+fn thinking(target: &TargetModel) -> Value {
+    let level = target.thinking.min(ThinkingLevel::High);
     let by_name =
         generation(target) >= Some(3) || target.model.ends_with("-latest") || target.model.contains("gemma-4");
     let has = |part: &str| target.model.contains(part);
     let budget = match level {
-        Thinking::Off => return json!({ "thinkingBudget": 0 }),
+        ThinkingLevel::Off => return json!({ "thinkingBudget": 0 }),
         _ if target.facts["compat"]["thinkingConfig"].as_str().map_or(by_name, |form| form == "level") => {
             return json!({ "includeThoughts": true, "thinkingLevel": target.mapped_effort().unwrap_or(level.name()).to_uppercase() });
         }
         _ if !has("2.5-") => -1,
-        Thinking::Minimal if has("flash-lite") => 512,
-        Thinking::Minimal => 128,
-        Thinking::Low => 2048,
-        Thinking::Medium => 8192,
+        ThinkingLevel::Minimal if has("flash-lite") => 512,
+        ThinkingLevel::Minimal => 128,
+        ThinkingLevel::Low => 2048,
+        ThinkingLevel::Medium => 8192,
         _ if has("pro") => 32_768,
         _ => 24_576,
     };
@@ -112,7 +112,7 @@ fn const_to_enum(schema: &mut Value) {
     }
 }
 
-fn part(target: &Target, block: &Value, keeps_blanks: bool) -> Option<Value> {
+fn part(target: &TargetModel, block: &Value, keeps_blanks: bool) -> Option<Value> {
     let signature =
         ["textSignature", "thinkingSignature", "thoughtSignature"].iter().find_map(|key| block[key].as_str());
     let is_base64 =
@@ -134,7 +134,7 @@ fn part(target: &Target, block: &Value, keeps_blanks: bool) -> Option<Value> {
 }
 
 /// One turn with all the responses, then one for each result whose images cannot go inside its response.
-fn results(target: &Target, run: &[Value]) -> impl Iterator<Item = Vec<Value>> {
+fn results(target: &TargetModel, run: &[Value]) -> impl Iterator<Item = Vec<Value>> {
     let (mut responses, mut pictures) = (Vec::new(), Vec::new());
     for result in run {
         let mut response = json!({ "name": result["toolName"] });

@@ -16,10 +16,10 @@ mod sse;
 use serde::Serialize;
 use serde_json::Value;
 
-pub(crate) use client::{Client, Reply, Sealed, Signal};
+pub(crate) use client::{Client, EncodedRequest, ModelReply, StreamUpdate, StreamedKind};
 pub use fault::{Cause, Fault};
 
-use crate::config::{Target, Thinking};
+use crate::config::{TargetModel, ThinkingLevel};
 use crate::json::{self, text};
 use crate::session::limits::Api;
 use draft::Draft;
@@ -31,9 +31,9 @@ const USUAL_MAX_TOKENS: u64 = 8192;
 #[derive(Default)]
 pub(crate) struct Conversation {
     pub system: String,
-    pub tools: Vec<Value>,
+    pub tools: Vec<crate::message::Tool>,
     /// User, assistant and result messages, with every call answered.
-    pub messages: Vec<Value>,
+    pub messages: Vec<crate::message::Message>,
     /// It differs from what the recorded replies were given, so their signatures no longer hold.
     pub is_edited: bool,
     /// The newest request known to be in the provider's cache ended this many replies earlier.
@@ -42,9 +42,18 @@ pub(crate) struct Conversation {
     pub cache_key: String,
 }
 
+struct Untyped {
+    system: String,
+    tools: Vec<Value>,
+    messages: Vec<Value>,
+    is_edited: bool,
+    cached_replies_ago: usize,
+    cache_key: String,
+}
+
 /// One request, without its secrets.
 #[derive(Serialize)]
-pub struct Request {
+pub struct ModelRequest {
     /// Where it goes.
     pub url: String,
     /// What is posted. Write it with [`crate::json`].
@@ -55,11 +64,11 @@ pub struct Request {
 
 struct Protocol {
     /// What follows the base URL.
-    path: fn(&Target) -> String,
+    path: fn(&TargetModel) -> String,
     /// Gives the body, from an adapted conversation and the most tokens in the reply.
-    encode: fn(&Target, Conversation, u64) -> Value,
+    encode: fn(&TargetModel, Untyped, u64) -> Value,
     /// Turns another model's call id into one that this API takes. The last is the reply that has it.
-    adapt_id: fn(&Target, &str, &Value) -> String,
+    adapt_id: fn(&TargetModel, &str, &Value) -> String,
     /// Takes in one event of the stream.
     decode: fn(&mut Draft, &Value),
     /// Whether some JSON from a server is in this protocol's shape.
@@ -75,15 +84,19 @@ fn protocol(api: Api) -> &'static Protocol {
     }
 }
 
-impl Request {
-    pub(crate) fn new(target: &Target, mut conversation: Conversation) -> Request {
+impl ModelRequest {
+    pub(crate) fn new(target: &TargetModel, conversation: Conversation) -> ModelRequest {
+        let Conversation { system, tools, messages, is_edited, cached_replies_ago, cache_key } = conversation;
+        let tools = tools.into_iter().map(Value::from).collect();
+        let messages = messages.into_iter().map(Value::from).collect();
+        let mut conversation = Untyped { system, tools, messages, is_edited, cached_replies_ago, cache_key };
         let protocol = protocol(target.api);
         adapt::adapt(target, &mut conversation);
         let characters = conversation.messages.iter().map(|message| &message["content"]).chain(&conversation.tools);
-        let tokens = tokens_in(conversation.system.len() + characters.map(length_of).sum::<usize>());
+        let tokens = estimate_tokens(conversation.system.len() + characters.map(counted_length).sum::<usize>());
         let mut body = (protocol.encode)(target, conversation, reply_room(target, tokens));
         json::strip_lone_surrogates(&mut body);
-        Request {
+        ModelRequest {
             url: format!("{}{}", target.base_url.as_str().trim_end_matches('/'), (protocol.path)(target)),
             body,
             tokens,
@@ -92,25 +105,25 @@ impl Request {
 }
 
 /// Pi's rule of thumb.
-pub(crate) fn tokens_in(characters: usize) -> u64 {
+pub(crate) fn estimate_tokens(characters: usize) -> u64 {
     (characters as f64 / 3.5).ceil() as u64
 }
 
 /// The characters that a value counts for. An image counts for 4,800, as in Pi.
-pub(crate) fn length_of(value: &Value) -> usize {
+pub(crate) fn counted_length(value: &Value) -> usize {
     match value {
         Value::String(text) => text.len(),
-        Value::Array(items) => items.iter().map(length_of).sum(),
+        Value::Array(items) => items.iter().map(counted_length).sum(),
         Value::Object(_) if value["type"] == "image" => 4800,
         Value::Object(fields) => {
-            fields.iter().filter(|(key, _)| !key.ends_with("Signature")).map(|(_, field)| length_of(field)).sum()
+            fields.iter().filter(|(key, _)| !key.ends_with("Signature")).map(|(_, field)| counted_length(field)).sum()
         }
         _ => 4,
     }
 }
 
 /// Some providers refuse a cap that does not fit in the window. One that is too small would waste the request.
-fn reply_room(target: &Target, tokens: u64) -> u64 {
+fn reply_room(target: &TargetModel, tokens: u64) -> u64 {
     let most = target
         .reply_cap
         .or(target.facts["maxTokens"].as_u64())
@@ -120,12 +133,12 @@ fn reply_room(target: &Target, tokens: u64) -> u64 {
     most.min(room(tokens * 3 / 20).max(room(0).min(32_768)).max(1024))
 }
 
-fn thinking_budget(level: Thinking) -> u64 {
+fn thinking_budget(level: ThinkingLevel) -> u64 {
     match level {
-        Thinking::Off => 0,
-        Thinking::Minimal => 1024,
-        Thinking::Low => 2048,
-        Thinking::Medium => 8192,
+        ThinkingLevel::Off => 0,
+        ThinkingLevel::Minimal => 1024,
+        ThinkingLevel::Low => 2048,
+        ThinkingLevel::Medium => 8192,
         _ => 16_384,
     }
 }

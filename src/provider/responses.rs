@@ -4,8 +4,8 @@ use serde_json::{Value, json};
 
 use super::adapt::short_hash;
 use super::draft::Draft;
-use super::{Conversation, Protocol, blocks_of, data_url, images_in, is_blank, result_text};
-use crate::config::{Target, Thinking};
+use super::{Protocol, Untyped, blocks_of, data_url, images_in, is_blank, result_text};
+use crate::config::{TargetModel, ThinkingLevel};
 use crate::json::{self, text};
 use crate::session::limits::plain_id;
 use crate::untyped::joined_text;
@@ -21,7 +21,7 @@ pub(super) const PROTOCOL: Protocol = Protocol {
 const LONGEST_ID: usize = 64;
 
 /// Pi stores a call's id and its item's id as `call|item`.
-fn adapt_id(target: &Target, id: &str, reply: &Value) -> String {
+fn adapt_id(target: &TargetModel, id: &str, reply: &Value) -> String {
     let plain = |part: &str| plain_id(part, LONGEST_ID).trim_end_matches('_').to_owned();
     let keeps_halves = ["openai", "openai-codex", "opencode"].contains(&target.provider.as_str());
     match id.split_once('|').filter(|_| keeps_halves) {
@@ -32,7 +32,7 @@ fn adapt_id(target: &Target, id: &str, reply: &Value) -> String {
     }
 }
 
-fn encode(target: &Target, conversation: Conversation, max_tokens: u64) -> Value {
+fn encode(target: &TargetModel, conversation: Untyped, max_tokens: u64) -> Value {
     let mut body = json!({ "model": target.model, "stream": true, "store": false });
     if target.compat("supportsMaxOutputTokens") != Some(false) {
         body["max_output_tokens"] = max_tokens.max(16).into();
@@ -54,7 +54,7 @@ fn encode(target: &Target, conversation: Conversation, max_tokens: u64) -> Value
     if target.reasons() {
         body["reasoning"] = json!({ "effort": target.effort() });
     }
-    if target.thinking != Thinking::Off {
+    if target.thinking != ThinkingLevel::Off {
         json::merge(
             &mut body,
             json!({ "reasoning": { "summary": "auto" }, "include": ["reasoning.encrypted_content"] }),

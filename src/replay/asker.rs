@@ -9,10 +9,10 @@ use super::budget::Budget;
 use super::event::{Delta, Event, Listener};
 use super::report::StepReport;
 use super::{Mode, Recording};
-use crate::config::Target;
+use crate::config::TargetModel;
 use crate::edit::Journal;
 use crate::error::Result;
-use crate::provider::{Cause, Client, Fault, Reply, Sealed, Signal};
+use crate::provider::{Cause, Client, EncodedRequest, Fault, ModelReply, StreamUpdate, StreamedKind};
 use crate::read::row::RowId;
 use crate::session::Session;
 use crate::{json, time};
@@ -26,7 +26,7 @@ pub(super) struct Slots {
 }
 
 impl Slots {
-    pub fn new(recording: &Recording, target: &Target) -> Slots {
+    pub fn new(recording: &Recording, target: &TargetModel) -> Slots {
         let options = &recording.options;
         let (mode, recorded) = match &options.mode {
             Mode::Step => (json!(["step"]), recording.replies.iter().map(|row| row.0).collect()),
@@ -57,7 +57,7 @@ pub(super) fn entry(id: &str, parent: Option<&str>, mut body: Value) -> Value {
 
 pub(super) struct Asker<'a> {
     pub recording: &'a Recording,
-    pub target: &'a Target,
+    pub target: &'a TargetModel,
     pub client: Client<'a>,
     pub slots: Slots,
     pub journal: &'a Journal<'a>,
@@ -87,7 +87,7 @@ impl Asker<'_> {
         &self,
         place: Place,
         lead_up: Vec<Value>,
-        request: impl FnOnce() -> Result<Sealed>,
+        request: impl FnOnce() -> Result<EncodedRequest>,
     ) -> Result<Option<(StepReport, Option<Value>)>> {
         let (model, step, id) = (&*self.target.name(), place.step + 1, self.slots.reply(place.step));
         let saved = self.saved(&id);
@@ -101,7 +101,7 @@ impl Asker<'_> {
             None => match self.send(&request()?, model, &place) {
                 None => return Ok(None),
                 Some(Err(fault)) => Err(fault),
-                Some(Ok(Reply { message, is_priced, latency })) => {
+                Some(Ok(ModelReply { message, is_priced, latency })) => {
                     let recorded = place.recorded.map(|row| self.recording.session.id(row));
                     let about =
                         json!({ "recorded": recorded, "latencyMs": latency.as_millis() as u64, "priced": is_priced });
@@ -135,18 +135,18 @@ impl Asker<'_> {
         drop(self.halt.set(fault));
     }
 
-    fn send(&self, request: &Sealed, model: &str, place: &Place) -> Option<Result<Reply, Fault>> {
+    fn send(&self, request: &EncodedRequest, model: &str, place: &Place) -> Option<Result<ModelReply, Fault>> {
         let estimate = self.target.price_of(request.tokens, self.recording.expected_output(place.recorded));
         let hold = self.budget.hold(estimate.unwrap_or_default()).map_err(|fault| self.stop(fault)).ok()?;
         let step = place.step + 1;
         (self.listener)(Event::TurnStart { model, step });
-        let relay = |signal: Signal| {
+        let relay = |signal: StreamUpdate| {
             (self.listener)(match signal {
-                Signal::Delta { kind, place, delta } => {
+                StreamUpdate::Delta { kind, place, delta } => {
                     let kind = match kind {
-                        "text" => "text_delta",
-                        "thinking" => "thinking_delta",
-                        _ => "toolcall_delta",
+                        StreamedKind::Text => "text_delta",
+                        StreamedKind::Thinking => "thinking_delta",
+                        StreamedKind::Call => "toolcall_delta",
                     };
                     Event::MessageUpdate {
                         model,
@@ -154,7 +154,7 @@ impl Asker<'_> {
                         assistant_message_event: Delta { kind, content_index: place, delta },
                     }
                 }
-                Signal::Retry { attempt, wait, why } => Event::AutoRetryStart {
+                StreamUpdate::Retry { attempt, wait, why } => Event::AutoRetryStart {
                     model,
                     step,
                     attempt,

@@ -39,10 +39,10 @@ pub use probe::{Probe, probe};
 pub use recording::Recording;
 pub use report::{ModelReport, Report, StepReport};
 
-use crate::config::Target;
+use crate::config::TargetModel;
 use crate::edit::Journal;
 use crate::error::{Result, refuse};
-use crate::provider::{Client, Request};
+use crate::provider::{Client, ModelRequest};
 use crate::session::{Header, Session};
 use asker::{Asker, Slots};
 use budget::Budget;
@@ -122,14 +122,14 @@ pub struct Replay<'r> {
     /// What is replayed.
     pub recording: &'r Recording,
     /// The models, which are asked one after the other.
-    pub targets: Vec<Target>,
+    pub targets: Vec<TargetModel>,
     /// The session that is written, or carried on if an earlier replay of this recording wrote it.
     pub output: PathBuf,
 }
 
 impl<'r> Replay<'r> {
     /// Nothing is read or sent yet. A model that is given twice counts once.
-    pub fn new(recording: &'r Recording, mut targets: Vec<Target>, output: PathBuf) -> Replay<'r> {
+    pub fn new(recording: &'r Recording, mut targets: Vec<TargetModel>, output: PathBuf) -> Replay<'r> {
         let mut seen = std::collections::HashSet::new();
         targets.retain(|target| seen.insert(Slots::new(recording, target)));
         Replay { recording, targets, output }
@@ -149,7 +149,7 @@ impl<'r> Replay<'r> {
         let earlier =
             earlier.then(|| self.check_output(&self.output).and_then(|()| Session::open(&self.output))).transpose()?;
         let (recording, sizes) = (self.recording, self.recording.sizes());
-        let estimate = |target: &Target| {
+        let estimate = |target: &TargetModel| {
             let slots = Slots::new(recording, target);
             let is_saved =
                 |step: usize| earlier.as_ref().is_some_and(|earlier| earlier.find(&slots.reply(step)).is_some());
@@ -182,7 +182,7 @@ impl<'r> Replay<'r> {
     }
 
     /// The requests, one at a time. Of a rerun only the first is known, since the rest follow from its reply.
-    pub fn requests(&self) -> impl Iterator<Item = Result<Request>> {
+    pub fn requests(&self) -> impl Iterator<Item = Result<ModelRequest>> {
         let recording = self.recording;
         let count = if recording.options.mode == Mode::Step { recording.replies.len() } else { 1 };
         let each = self.targets.iter().flat_map(move |target| (0..count).map(move |step| (target, step)));

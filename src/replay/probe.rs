@@ -3,9 +3,9 @@
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::config::Target;
+use crate::config::TargetModel;
 use crate::error::Result;
-use crate::provider::{Client, Conversation, Request};
+use crate::provider::{Client, Conversation, ModelRequest};
 use crate::untyped::joined_text;
 use crate::untyped::text_block;
 use crate::words::gist;
@@ -24,17 +24,17 @@ pub struct Probe {
 }
 
 /// Tells the model a word, then asks for it back.
-pub fn probe(target: &Target, retries: u32) -> Result<[Probe; 2]> {
+pub fn probe(target: &TargetModel, retries: u32) -> Result<[Probe; 2]> {
     let client = Client::new(target, retries)?;
     let word = CODE_WORDS[crate::time::now().unsigned_abs() as usize % CODE_WORDS.len()];
     let prompt = |text: &str| json!({ "role": "user", "content": [text_block(text)] });
     let ask = |messages: &[Value]| {
         let conversation = Conversation {
-            messages: messages.to_vec(),
+            messages: messages.iter().cloned().map(crate::message::Message::new).collect(),
             cache_key: "pisess-doctor".to_owned(),
             ..Conversation::default()
         };
-        client.send(&Request::new(target, conversation).seal(), &|_| {}, &|| true)
+        client.send(&ModelRequest::new(target, conversation).encode(), &|_| {}, &|| true)
     };
     let first = prompt(&format!("The code word is {word}. Remember it, and answer only OK."));
     let probes = |request: (bool, String), passed: Option<bool>, message: String| {
@@ -50,7 +50,7 @@ pub fn probe(target: &Target, retries: u32) -> Result<[Probe; 2]> {
         }
     };
     let reached = (true, format!("{} answered in {} ms", target.host(), reply.latency.as_millis()));
-    match ask(&[first, reply.message, prompt("What is the code word?")])
+    match ask(&[first, reply.message.into_json(), prompt("What is the code word?")])
         .map(|reply| joined_text(&reply.message["content"]))
     {
         Ok(said) if said.to_lowercase().contains(word) => {

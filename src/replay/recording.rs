@@ -7,9 +7,9 @@ use serde_json::{Value, json};
 use xxhash_rust::xxh3::Xxh3;
 
 use super::{Mode, Options, tools};
-use crate::config::{Environment, Target, read_text};
+use crate::config::{Environment, TargetModel, read_text};
 use crate::error::{Result, refuse};
-use crate::provider::{Conversation, Request, length_of, tokens_in};
+use crate::provider::{Conversation, ModelRequest, counted_length, estimate_tokens};
 use crate::read::row::{Flags, Kind, RowId};
 use crate::session::Session;
 use crate::session::patch::Patch;
@@ -140,27 +140,26 @@ impl Recording {
         &self,
         session: &Session,
         leaf: RowId,
-        target: &Target,
+        target: &TargetModel,
         cached_replies_ago: usize,
-    ) -> Result<Request> {
+    ) -> Result<ModelRequest> {
         let mended = check::mend_for(session, leaf, target.recipient())?;
         let history = mended.session.history(mended.leaf);
-        let (own, tools) = mended
-            .session
-            .instructions(&history)
-            .map(|own| (own.system_prompt, own.tools.into_iter().map(Value::from).collect()))
-            .unwrap_or_else(|| (String::new(), self.inferred_tools().to_vec()));
+        let (own, tools) =
+            mended.session.instructions(&history).map(|own| (own.system_prompt, own.tools)).unwrap_or_else(|| {
+                (String::new(), self.inferred_tools().iter().cloned().map(crate::message::Tool::new).collect())
+            });
         let conversation = Conversation {
             system: self.system.clone().unwrap_or(own),
             tools,
-            messages: mended.session.sent_messages(&history).into_iter().map(Value::from).collect(),
+            messages: mended.session.sent_messages(&history),
             is_edited: self.options.mode == Mode::Step
                 && (!mended.fixes.is_empty() || self.options.system_file.is_some()),
             cached_replies_ago,
             cache_key: self.fingerprint.clone(),
         };
         session.watch().verify()?;
-        Ok(Request::new(target, conversation))
+        Ok(ModelRequest::new(target, conversation))
     }
 
     /// The output tokens to expect of the reply that stands beside `recorded`.
@@ -170,7 +169,7 @@ impl Recording {
         message["usage"]["output"]
             .as_u64()
             .filter(|&tokens| tokens > 0)
-            .unwrap_or(tokens_in(length_of(&message["content"])))
+            .unwrap_or(estimate_tokens(counted_length(&message["content"])))
     }
 
     /// The input and output tokens of each request, in one pass along the path.
@@ -178,7 +177,7 @@ impl Recording {
         let session = &self.session;
         let length = |message: &Value| {
             ["content", "summary", "output", "sections", "toolsAdded"]
-                .map(|key| length_of(&message[key]))
+                .map(|key| counted_length(&message[key]))
                 .iter()
                 .sum::<usize>()
         };
@@ -187,14 +186,14 @@ impl Recording {
             messages + self.system.as_ref().map_or(0, String::len)
         };
         if let Mode::Prompt(question) = &self.options.mode {
-            return vec![(tokens_in(context(Some(self.leaf)) + question.len()), USUAL_REPLY)];
+            return vec![(estimate_tokens(context(Some(self.leaf)) + question.len()), USUAL_REPLY)];
         }
         let (mut characters, mut sizes) = (context(session.parent(self.stretch[0])), Vec::new());
         for &row in
             self.stretch.iter().filter(|&&row| session.kind(row).is_spoken() && !session.has(row, Flags::FAILED))
         {
             if session.kind(row) == Kind::Assistant {
-                sizes.push((tokens_in(characters), self.expected_output(Some(row))));
+                sizes.push((estimate_tokens(characters), self.expected_output(Some(row))));
             }
             characters = match session.kind(row) {
                 Kind::Compaction => context(Some(row)),
@@ -207,7 +206,9 @@ impl Recording {
             .rev()
             .take_while(|row| Some(*row) != self.replies.last())
             .any(|&row| session.kind(row) == Kind::User);
-        sizes.extend((self.options.mode == Mode::Rerun && is_unanswered).then(|| (tokens_in(characters), USUAL_REPLY)));
+        sizes.extend(
+            (self.options.mode == Mode::Rerun && is_unanswered).then(|| (estimate_tokens(characters), USUAL_REPLY)),
+        );
         sizes
     }
 }

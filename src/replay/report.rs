@@ -7,7 +7,7 @@ use serde_json::Value;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::asker::Place;
-use crate::config::Target;
+use crate::config::TargetModel;
 use crate::diff::similarity;
 use crate::json::{self, text};
 use crate::provider::Fault;
@@ -163,7 +163,7 @@ fn mean(values: impl Iterator<Item = f64>) -> Option<f64> {
 }
 
 impl ModelReport {
-    pub(super) fn of(target: &Target, steps: Vec<StepReport>, stopped: Option<Fault>) -> ModelReport {
+    pub(super) fn of(target: &TargetModel, steps: Vec<StepReport>, stopped: Option<Fault>) -> ModelReport {
         let answered = || steps.iter().filter(|step| step.reply.is_some());
         let mut latencies: Vec<u64> = answered().filter_map(|step| step.latency_ms).collect();
         latencies.sort_unstable();

@@ -8,10 +8,10 @@ use serde_json::{Value, json};
 use super::asker::{Asker, Place, Slots, entry};
 use super::report::{StepReport, call_key};
 use super::{Mode, Recording};
-use crate::config::Target;
+use crate::config::TargetModel;
 use crate::error::Result;
 use crate::json::text;
-use crate::provider::Request;
+use crate::provider::ModelRequest;
 use crate::read::row::{Flags, Kind, RowId};
 use crate::session::Session;
 use crate::session::patch::Patch;
@@ -160,7 +160,7 @@ impl<'a> Branch<'a> {
         }
     }
 
-    fn request(&mut self, target: &Target) -> Result<Request> {
+    fn request(&mut self, target: &TargetModel) -> Result<ModelRequest> {
         let mut patch = Patch::new(&self.session);
         self.fresh.drain(..).for_each(|entry| drop(patch.append(crate::message::Entry::new(entry))));
         self.session = Cow::Owned(patch.apply()?);
@@ -168,7 +168,7 @@ impl<'a> Branch<'a> {
     }
 }
 
-pub(super) fn first_request(recording: &Recording, target: &Target) -> Result<Request> {
+pub(super) fn first_request(recording: &Recording, target: &TargetModel) -> Result<ModelRequest> {
     let slots = Slots::new(recording, target);
     let mut branch = Branch::new(recording, &slots);
     turns_of(recording).first().into_iter().for_each(|turn| branch.begin(turn));
@@ -194,7 +194,7 @@ pub(super) fn run(asker: &Asker) -> Result<Vec<StepReport>> {
                 Place { step: reports.len(), parent: branch.tip.clone(), recorded: turn.replies.get(nth).copied() };
             let lead_up = std::mem::take(&mut inputs);
             let Some((report, reply)) =
-                asker.ask(place, lead_up, || branch.request(asker.target).map(Request::seal))?
+                asker.ask(place, lead_up, || branch.request(asker.target).map(ModelRequest::encode))?
             else {
                 return Ok(reports);
             };

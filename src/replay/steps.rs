@@ -8,14 +8,14 @@ use rayon::prelude::*;
 use super::Recording;
 use super::asker::{Asker, Place};
 use super::report::StepReport;
-use crate::config::Target;
+use crate::config::TargetModel;
 use crate::error::Result;
-use crate::provider::{Cause, Fault, Request, Sealed};
+use crate::provider::{Cause, EncodedRequest, Fault, ModelRequest};
 
 /// After this many steps in a row have outlasted their retries, the provider is taken to be down.
 const MOST_OUTAGES: usize = 3;
 
-pub(super) fn request(recording: &Recording, target: &Target, step: usize) -> Result<Request> {
+pub(super) fn request(recording: &Recording, target: &TargetModel, step: usize) -> Result<ModelRequest> {
     let (session, reply) = (&recording.session, recording.replies[step]);
     // The step that has just made room for this one is the newest whose context is surely cached.
     recording.request(session, session.parent(reply).unwrap_or(reply), target, recording.options.jobs.min(step))
@@ -24,8 +24,8 @@ pub(super) fn request(recording: &Recording, target: &Target, step: usize) -> Re
 pub(super) fn run(asker: &Asker) -> Result<Vec<StepReport>> {
     let (recording, session) = (asker.recording, &asker.recording.session);
     let (reports, outages) = (Mutex::new(Vec::new()), AtomicUsize::new(0));
-    let build = |step: usize| request(recording, asker.target, step).map(Request::seal);
-    let ask = |step: usize, built: Option<Result<Sealed>>| -> Result<()> {
+    let build = |step: usize| request(recording, asker.target, step).map(ModelRequest::encode);
+    let ask = |step: usize, built: Option<Result<EncodedRequest>>| -> Result<()> {
         let recorded = recording.replies[step];
         let place =
             Place { step, parent: session.parent(recorded).map(|row| session.id(row)), recorded: Some(recorded) };
