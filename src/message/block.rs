@@ -96,14 +96,32 @@ impl Block {
         json::into_text(json::take(&mut self.0, "data"))
     }
 
+    /// The `text` field as it is stored, whatever the block's type. Pi sends it on unchecked.
+    pub fn text_json(&self) -> &Value {
+        &self.0["text"]
+    }
+
+    /// The `thinking` field as it is stored, whatever the block's type. Pi sends it on unchecked.
+    pub fn thinking_json(&self) -> &Value {
+        &self.0["thinking"]
+    }
+
     /// An image's bytes, in base64.
     pub fn image_data(&self) -> &str {
-        text(&self.0["data"])
+        text(self.image_data_json())
+    }
+
+    pub fn image_data_json(&self) -> &Value {
+        &self.0["data"]
     }
 
     /// The type that an image claims to have.
     pub fn mime_type(&self) -> &str {
-        text(&self.0["mimeType"])
+        text(self.mime_type_json())
+    }
+
+    pub fn mime_type_json(&self) -> &Value {
+        &self.0["mimeType"]
     }
 
     pub fn set_mime_type(&mut self, mime_type: &str) {
@@ -133,7 +151,12 @@ impl Block {
 
     /// Whether it is thinking that the provider encrypted. Its signature then holds the encrypted text.
     pub fn is_redacted(&self) -> bool {
-        json::is_truthy(&self.0["redacted"])
+        json::is_truthy(self.redacted_flag())
+    }
+
+    /// The `redacted` field as it is stored.
+    pub fn redacted_flag(&self) -> &Value {
+        &self.0["redacted"]
     }
 
     /// Whether it is thinking that goes back to its provider together with a signature.

@@ -343,7 +343,12 @@ impl Model {
     }
 
     pub fn provider(&self) -> &str {
-        text(&self.0["provider"])
+        self.stated_provider().unwrap_or_default()
+    }
+
+    /// Unlike [`Model::provider`], this tells a provider that is missing from one that is empty.
+    pub fn stated_provider(&self) -> Option<&str> {
+        self.0["provider"].as_str()
     }
 
     pub fn id(&self) -> &str {

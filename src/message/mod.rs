@@ -286,7 +286,7 @@ impl Message {
 impl Message {
     /// The sections of the system prompt that it sets, by name. A null one is removed from the prompt.
     pub fn sections(&self) -> impl Iterator<Item = (&String, &Value)> {
-        self.0["sections"].as_object().into_iter().flatten()
+        json::fields(&self.0["sections"])
     }
 
     pub fn tools_added(&self) -> impl Iterator<Item = &Tool> {
@@ -336,7 +336,12 @@ impl ToolResult {
     }
 
     pub fn call_id(&self) -> &str {
-        text(&self.0["toolCallId"])
+        text(self.call_id_json())
+    }
+
+    /// The call's id as it is stored, which in a damaged result may be missing or not text.
+    pub fn call_id_json(&self) -> &Value {
+        &self.0["toolCallId"]
     }
 
     pub fn call_key(&self) -> CallKey {
@@ -348,7 +353,12 @@ impl ToolResult {
     }
 
     pub fn tool_name(&self) -> Option<&str> {
-        self.0["toolName"].as_str()
+        self.tool_name_json().as_str()
+    }
+
+    /// The tool's name as it is stored, which in a damaged result may be missing or not text.
+    pub fn tool_name_json(&self) -> &Value {
+        &self.0["toolName"]
     }
 
     pub fn set_tool_name(&mut self, name: &str) {
