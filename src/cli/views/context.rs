@@ -1,0 +1,32 @@
+//! What `context` shows.
+
+use pisess::json::text;
+use pisess::words::count;
+use pisess::{Context, Session, View};
+
+pub struct ContextView<'a> {
+    pub session: &'a Session,
+    pub context: &'a Context,
+}
+
+impl ContextView<'_> {
+    /// Such as `12 messages · openai/gpt-5.5 · thinking high`.
+    pub fn heading(&self) -> String {
+        let model = &self.context.model;
+        let model = if model.is_null() {
+            "no model yet".to_owned()
+        } else {
+            format!("{}/{}", text(&model["provider"]), text(&model["modelId"]))
+        };
+        let messages = count(self.message_count(), "message");
+        format!("{messages} · {model} · thinking {}", text(&self.context.thinking_level))
+    }
+
+    pub fn message_count(&self) -> usize {
+        self.context.messages.len()
+    }
+
+    pub fn message(&self, place: usize) -> View {
+        self.session.view_message(self.context.sources[place], self.context.messages[place].clone())
+    }
+}
