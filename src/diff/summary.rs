@@ -4,10 +4,17 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rayon::prelude::*;
 use serde::Serialize;
+use serde_json::Value;
 
 use crate::read::ledger::Usage;
 use crate::read::row::{Kind, RowId};
 use crate::session::{Session, View};
+use crate::words::gist;
+
+/// How many entries are parsed in parallel, and so held in memory, at one time.
+const BATCH_SIZE: usize = 1024;
+/// The most characters of the last reply that are kept.
+const LAST_REPLY_LENGTH: usize = 200;
 
 /// What happened on one branch after the base.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -40,40 +47,61 @@ pub struct Summary {
 impl Summary {
     pub(super) fn of(session: &Session, rows: &[RowId]) -> Summary {
         let mut summary = Summary::default();
-        let (mut first, mut last) = (None, None);
-        for batch in rows.chunks(1024) {
-            for view in batch.par_iter().map(|&row| session.view(row)).collect::<Vec<View>>() {
-                (first, last) = (first.or(view.time), view.time.or(last));
-                summary.add(view);
+        let mut first_time = None;
+        let mut last_time = None;
+        for batch in rows.chunks(BATCH_SIZE) {
+            let views: Vec<View> = batch.par_iter().map(|&row| session.view(row)).collect();
+            for view in views {
+                if let Some(time) = view.time {
+                    first_time.get_or_insert(time);
+                    last_time = Some(time);
+                }
+                summary.add_entry(view);
             }
         }
         summary.usage = session.usage_of(rows);
-        summary.seconds = first.zip(last).map_or(0, |(first, last)| last.saturating_sub(first).max(0) as u64 / 1000);
+        if let (Some(first), Some(last)) = (first_time, last_time) {
+            let millis = last.saturating_sub(first).max(0);
+            summary.seconds = millis as u64 / 1000;
+        }
         summary
     }
 
-    fn add(&mut self, view: View) {
-        for (name, arguments) in view.calls() {
-            *self.calls.entry(name.to_owned()).or_default() += 1;
-            let path = ["path", "file_path"].iter().find_map(|key| arguments[key].as_str()).map(str::to_owned);
-            match name.to_lowercase().as_str() {
-                "read" => self.files_read.extend(path),
-                "write" | "edit" | "multiedit" => self.files_written.extend(path),
-                _ => {}
-            }
+    fn add_entry(&mut self, view: View) {
+        for (tool, arguments) in view.calls() {
+            self.add_call(tool, arguments);
         }
         match view.kind {
             Kind::User => self.prompts.push(view.gist()),
-            Kind::ToolResult => self.failed_calls += usize::from(view.failure.is_some()),
+            Kind::Assistant => self.add_reply(view),
+            Kind::ToolResult if view.failure.is_some() => self.failed_calls += 1,
             Kind::Compaction => self.compactions += 1,
-            Kind::Assistant => {
-                self.replies += 1;
-                self.last_reply = Some(crate::words::gist(&view.text(), 200))
-                    .filter(|text| !text.is_empty())
-                    .unwrap_or(std::mem::take(&mut self.last_reply));
-                self.models.insert(view.subject);
-            }
             _ => {}
         }
     }
+
+    fn add_reply(&mut self, reply: View) {
+        self.replies += 1;
+        let start = gist(&reply.text(), LAST_REPLY_LENGTH);
+        if !start.is_empty() {
+            self.last_reply = start;
+        }
+        self.models.insert(reply.subject);
+    }
+
+    fn add_call(&mut self, tool: &str, arguments: &Value) {
+        *self.calls.entry(tool.to_owned()).or_default() += 1;
+        let Some(path) = path_argument(arguments) else { return };
+        let files = match tool.to_lowercase().as_str() {
+            "read" => &mut self.files_read,
+            "write" | "edit" | "multiedit" => &mut self.files_written,
+            _ => return,
+        };
+        files.insert(path.to_owned());
+    }
+}
+
+/// The file that a call names, in either spelling.
+fn path_argument(arguments: &Value) -> Option<&str> {
+    arguments["path"].as_str().or(arguments["file_path"].as_str())
 }

@@ -177,6 +177,11 @@ impl Entry {
         &self.0["data"]
     }
 
+    /// Whether it has such data, even if that is null.
+    pub fn has_custom_data(&self) -> bool {
+        self.0.get("data").is_some()
+    }
+
     /// Gives a `custom` entry another type and other data.
     pub fn set_custom(&mut self, custom_type: &str, data: Value) {
         self.0["customType"] = custom_type.into();
