@@ -69,6 +69,11 @@ impl Block {
         text(&self.0["type"])
     }
 
+    /// The id of a call, or of a block of any other type that has one.
+    pub fn id(&self) -> &str {
+        text(&self.0["id"])
+    }
+
     /// The words of a text block or a thinking block.
     pub fn prose(&self) -> Option<&str> {
         self.0[self.prose_field()?].as_str()
@@ -135,6 +140,11 @@ impl Block {
 
     pub fn signature(&self, which: Signature) -> &str {
         text(self.signature_json(which))
+    }
+
+    /// Whether it has the field for a signature, even an empty or a null one.
+    pub fn has_signature_field(&self, which: Signature) -> bool {
+        self.0.get(which.field()).is_some()
     }
 
     pub fn has_signature(&self, which: Signature) -> bool {

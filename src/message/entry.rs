@@ -61,6 +61,13 @@ impl Entry {
         Entry(json!({ "type": "custom", "customType": custom_type, "data": {} }))
     }
 
+    /// Text that is sent to the model as an extension's. `fields` has its `customType`, `content` and so on.
+    pub fn custom_message(fields: Value) -> Entry {
+        let mut entry = json!({ "type": "custom_message" });
+        json::merge(&mut entry, fields);
+        Entry(entry)
+    }
+
     /// An edit that sends other content in place of the target's.
     pub fn edit_replacing(target_id: &str, content: impl Into<Value>) -> Entry {
         Entry(json!({ "type": "context_edit", "targetId": target_id, "replacement": { "content": content.into() } }))
@@ -268,7 +275,17 @@ impl Entry {
         json::items_mut(&mut self.0, "retainedTail").iter_mut().map(Message::of_mut)
     }
 
-    /// Removes those messages, and returns them.
+    /// Whether there is a message at this place among them. In a damaged entry, anything may stand there.
+    pub fn has_retained_message(&self, place: usize) -> bool {
+        self.0["retainedTail"][place].is_object()
+    }
+
+    /// Panics unless [`Entry::has_retained_message`] is true of the place.
+    pub fn retained_message_mut(&mut self, place: usize) -> &mut Message {
+        Message::of_mut(&mut self.0["retainedTail"][place])
+    }
+
+    /// Removes the kept messages that a compaction carries, and returns them.
     pub fn take_retained_tail(&mut self) -> Vec<Message> {
         match json::take(&mut self.0, "retainedTail") {
             Value::Array(messages) => messages.into_iter().map(Message::new).collect(),

@@ -109,6 +109,10 @@ impl Message {
         self.0["role"] = "custom".into();
     }
 
+    pub fn remove_role(&mut self) {
+        json::remove(&mut self.0, "role");
+    }
+
     /// When it was made, in milliseconds since 1970.
     pub fn time(&self) -> Option<i64> {
         time::of(&self.0["timestamp"])
@@ -146,6 +150,11 @@ impl Message {
     /// The content as it is stored: a list of blocks, a bare string, or in a damaged entry anything.
     pub fn content(&self) -> &Value {
         &self.0["content"]
+    }
+
+    /// The `content` field, which is made if it is missing.
+    pub fn content_mut(&mut self) -> &mut Value {
+        &mut self.0["content"]
     }
 
     pub fn has_content(&self) -> bool {
