@@ -160,7 +160,7 @@ impl<'s> Run<'s> {
             return Ok(());
         }
         let mut copy = Run::new(&self.session, Notes::default());
-        if crash::pi_would_open(&self.session) {
+        if self.session.dialect_traits().would_open_in_pi(self.session.lines()) {
             copy.check(crash::shapes_in_any_dialect)?;
         } else {
             self.unchecked.push(Class::PiCrash);

@@ -135,7 +135,7 @@ fn about_the_file(pass: &mut Pass) {
             format!("invalid UTF-8 on {}", count(invalid_utf8.len(), "line")),
         );
     }
-    if let Some(&first) = unknown.first().filter(|_| session.dialect_traits().editing.has_context_edits) {
+    if let Some(&first) = unknown.first().filter(|_| !session.dialect_traits().reading.has_own_kinds) {
         let message = format!(
             "{} of an unknown type or role, such as `{}`",
             count(unknown.len(), "entry"),

@@ -3,7 +3,7 @@
 use crate::check::pass::Pass;
 use crate::check::{Rule, Severity};
 use crate::read::row::{Defects, Kind};
-use crate::session::{Session, shape};
+use crate::session::shape;
 
 pub(crate) static MISSING_USAGE: Rule = Rule {
     code: "pi_crash::missing_usage",
@@ -58,12 +58,6 @@ pub(crate) static UNUSABLE_ENTRY: Rule = Rule {
     cause: "An entry written by an extension or a script.",
     repair: "It becomes a `custom` entry with the same id, and the old entry as its data.",
 };
-
-/// Whether Pi would get as far as the entries of this file, whoever wrote it.
-pub(crate) fn pi_would_open(session: &Session) -> bool {
-    !matches!(session.dialect_traits().editing.in_pi, crate::read::dialect::InPi::NeedsConverting(_))
-        && session.lines().first_loaded()["type"] == "session"
-}
 
 /// In a file that is meant for Pi.
 pub(crate) fn shapes(pass: &mut Pass) {

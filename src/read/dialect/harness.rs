@@ -11,6 +11,7 @@ pub(super) const DIALECT: Dialect = Dialect {
     owner: "AgentHarness",
     recognition: Recognition { matches: |_, clues| clues.contains(Clues::HARNESS), ..Recognition::BY_CLUES },
     reading: Reading {
+        has_own_kinds: true,
         demands: Demands { needs_boundary: false, needs_every_line: true, ..Demands::OF_PI },
         repeats_summaries: true,
         tail_ends_settings: true,

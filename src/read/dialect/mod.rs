@@ -21,7 +21,7 @@ use foldhash::HashMap;
 use super::index::IdIndex;
 use super::lines::Lines;
 use super::row::{Clues, RowId};
-use crate::message::{Entry, Message};
+use crate::message::{Entry, EntryType, Message};
 
 pub(crate) use for_pi::{remove_foreign_fields, replace_foreign_block};
 pub(crate) use omp::is_blob_reference;
@@ -89,6 +89,8 @@ pub(crate) struct Reading {
     pub tail_ends_settings: bool,
     /// Fields of an entry that go into its context message, beyond Pi's.
     pub message_fields: &'static [&'static str],
+    /// The owner writes types of entry or roles that Pi does not have, so one that pisess does not know is no surprise.
+    pub has_own_kinds: bool,
     steps: Steps,
 }
 
@@ -98,6 +100,7 @@ impl Reading {
         repeats_summaries: false,
         tail_ends_settings: false,
         message_fields: &[],
+        has_own_kinds: false,
         steps: Steps::NONE,
     };
 }
@@ -216,6 +219,12 @@ impl Dialect {
     /// Whether an image's `data` only names a file beside the session, which could not be found.
     pub fn is_image_reference(&self, data: &str) -> bool {
         self.reading.steps.inline.is_some() && omp::is_blob_reference(data)
+    }
+
+    /// Whether Pi would get as far as the entries of this file, whoever wrote it.
+    pub fn would_open_in_pi(&self, lines: &Lines) -> bool {
+        let needs_converting = matches!(self.editing.in_pi, InPi::NeedsConverting(_));
+        !needs_converting && lines.first_loaded().entry_type() == EntryType::Header
     }
 
     pub fn relink(&self, links: &mut Links, lines: &Lines, index: &IdIndex) {

@@ -18,6 +18,7 @@ pub(super) const DIALECT: Dialect = Dialect {
     owner: "oh-my-pi",
     recognition: Recognition { matches: |_, clues| clues.contains(Clues::OMP), ..Recognition::BY_CLUES },
     reading: Reading {
+        has_own_kinds: true,
         demands: Demands { needs_boundary: false, ..Demands::OF_PI },
         message_fields: &["shortSummary", "tokensAfter", "method", "attribution"],
         steps: Steps { respell: Some(respell), inline: Some(inline_blobs), filter: Some(filter), ..Steps::NONE },

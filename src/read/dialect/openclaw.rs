@@ -16,6 +16,7 @@ pub(super) const DIALECT: Dialect = Dialect {
     owner: "OpenClaw",
     recognition: Recognition { matches, ..Recognition::BY_CLUES },
     reading: Reading {
+        has_own_kinds: true,
         demands: Demands { newest_version: 4, needs_boundary: false, ..Demands::OF_PI },
         steps: Steps { relink: Some(relink), respell: Some(respell), filter: Some(filter), ..Steps::NONE },
         ..Reading::AS_PI

@@ -17,6 +17,7 @@ pub(super) const DIALECT: Dialect = Dialect {
     owner: "AgentHarness",
     recognition: Recognition { matches, is_conclusive: true, ..Recognition::BY_CLUES },
     reading: Reading {
+        has_own_kinds: true,
         demands: Demands { needs_boundary: false, needs_every_line: true, needs_final_newline: true, ..Demands::OF_PI },
         steps: Steps { derive: Some(derive), relink: Some(harness::relink), filter: Some(filter), ..Steps::NONE },
         ..Reading::AS_PI
