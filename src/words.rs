@@ -17,18 +17,26 @@ pub fn number(value: impl ToString) -> String {
 
 /// `1 entry`, `2 entries`.
 pub fn count(how_many: usize, noun: &str) -> String {
-    let noun = match noun {
-        _ if how_many == 1 => noun.to_owned(),
-        "leaf" => "leaves".to_owned(),
-        _ if noun.ends_with("ry") || noun.ends_with("ly") => format!("{}ies", &noun[..noun.len() - 1]),
-        _ if noun.ends_with('x') || noun.ends_with("ch") => format!("{noun}es"),
-        _ => format!("{noun}s"),
-    };
+    let noun = if how_many == 1 { noun.to_owned() } else { plural(noun) };
     format!("{} {noun}", number(how_many))
+}
+
+/// Only the endings of the nouns that pisess counts are known.
+fn plural(noun: &str) -> String {
+    if noun == "leaf" {
+        "leaves".to_owned()
+    } else if noun.ends_with("ry") || noun.ends_with("ly") {
+        format!("{}ies", &noun[..noun.len() - 1])
+    } else if noun.ends_with('x') || noun.ends_with("ch") {
+        format!("{noun}es")
+    } else {
+        format!("{noun}s")
+    }
 }
 
 /// A size in decimal units, such as `2.4 MB`.
 pub fn size(bytes: u64) -> String {
+    // A size that would be rounded up to 1000.0 takes the next unit.
     match bytes {
         ..1_000 => format!("{bytes} B"),
         1_000..999_950 => format!("{:.1} kB", bytes as f64 / 1e3),
@@ -39,11 +47,25 @@ pub fn size(bytes: u64) -> String {
 
 /// The start of `text` on one line, at most `limit` characters and an ellipsis.
 pub fn gist(text: &str, limit: usize) -> String {
-    let words = text.split_whitespace().enumerate();
-    let mut chars = words.flat_map(|(index, word)| (index > 0).then_some(' ').into_iter().chain(word.chars()));
-    let mut out: String = chars.by_ref().take(limit).collect();
-    if chars.next().is_some() {
-        out.push('…');
+    let mut out = String::new();
+    let mut length = 0;
+    let mut needs_a_space = false;
+    for character in text.trim_start().chars() {
+        if character.is_whitespace() {
+            needs_a_space = true;
+            continue;
+        }
+        if needs_a_space && length < limit {
+            out.push(' ');
+            length += 1;
+        }
+        if length == limit {
+            out.push('…');
+            break;
+        }
+        out.push(character);
+        length += 1;
+        needs_a_space = false;
     }
     out
 }

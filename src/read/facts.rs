@@ -355,9 +355,9 @@ impl<'a> Facts<'a> {
 }
 
 /// Whether the text has nothing but letters, digits and the two `marks`.
+#[expect(clippy::needless_bitwise_bool, reason = "with no branch, the compiler can test many bytes at once")]
 fn is_made_of(text: &str, marks: [u8; 2]) -> bool {
     let mut is_allowed = true;
-    // With no early exit and no branch, the compiler can test many bytes at once.
     for byte in text.bytes() {
         is_allowed &= byte.is_ascii_alphanumeric() | (byte == marks[0]) | (byte == marks[1]);
     }
