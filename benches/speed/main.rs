@@ -82,7 +82,7 @@ fn file(path: &Path, scratch: &Path) {
     for command in ["fork", "convert", "slim"] {
         race.writer(&format!("{command} {{}} -o={}", output.display()), path, || drop(fs::remove_file(&output)));
     }
-    race.writer("repair {}", &torn, || drop(pisess::edit::undo(&torn, false)));
+    race.writer("repair {}", &torn, || drop(pisess::edit::undo(&torn)));
     race.call("a synced copy", || {
         let mut copy = tempfile::tempfile_in(scratch).unwrap();
         std::io::copy(&mut fs::File::open(&torn).unwrap(), &mut copy).and_then(|_| copy.sync_all()).unwrap();

@@ -1,21 +1,26 @@
-//! New Pi version 3 sessions made from another: one path of it, or all of it.
+//! New Pi version 3 sessions made from another session: from one path of it, or from all of it.
 
 use std::collections::BTreeMap;
 
 use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 use serde::Serialize;
-use serde_json::{Value, json};
 
 use super::translate;
 use crate::check::{self, Finding};
-use crate::error::{Result, refuse};
+use crate::error::{EditError, Result};
+use crate::message::{Entry, Message};
 use crate::read::lines::Line;
 use crate::read::row::{Clues, Flags, Kind, RowId};
 use crate::session::Session;
 use crate::session::context::StoredIn;
 use crate::session::patch::Patch;
-use crate::{json, time};
+use crate::time;
+
+/// The version of Pi's format that an export is written in.
+const VERSION: u32 = 3;
+/// How many entries one task copies.
+const ENTRIES_PER_TASK: usize = 4096;
 
 /// A new session in memory. [`super::write_new`] writes it.
 #[derive(Serialize)]
@@ -34,126 +39,210 @@ pub struct Export {
 pub fn fork(source: &Session, at: Option<&str>) -> Result<Export> {
     let mended = check::mend_structure(source, at)?;
     let session = &*mended.session;
-    let Some(leaf) = mended.leaf else { refuse!("{} has no entry to fork from", source.path().display()) };
-    let path = session.path_to(leaf);
-    // As in Pi, a label's line is left behind, and the labels that apply are written anew.
-    let is_left_behind = |row: RowId| match session.kind(row) {
-        Kind::ContextEdit => !session.target(row).is_some_and(|target| session.is_on_path(target, row)),
-        kind => kind == Kind::Label,
+    let Some(leaf) = mended.leaf else {
+        return Err(EditError::NothingToFork { path: source.path().to_owned() }.into());
     };
-    let (mut rows, mut successors, mut passed) = (Vec::new(), HashMap::default(), Vec::new());
-    for &row in &path {
-        if is_left_behind(row) {
-            passed.push(row);
-        } else {
-            successors.extend(passed.drain(..).map(|label| (label, row)));
-            rows.push((row, rows.last().map(|&(parent, _)| parent)));
+    let selection = Selection::path_to(session, leaf);
+    let copy = selection.copy()?;
+
+    let mut patch = Patch::new(&copy.session);
+    match_context(session, Some(leaf), &mut patch);
+    let copied_rows: HashSet<RowId> = selection.entries.iter().map(|entry| entry.row).collect();
+    for (target, label) in session.labels() {
+        if copied_rows.contains(&target) {
+            patch.append(Entry::labelling(&session.id(target), &label));
         }
     }
-    let (copy, set_aside) = copy(session, &rows, &successors)?;
-    let mut patch = Patch::new(&copy);
-    match_context(session, Some(leaf), &mut patch);
-    let kept: HashSet<RowId> = rows.iter().map(|&(row, _)| row).collect();
-    for (target, label) in session.labels().into_iter().filter(|(target, _)| kept.contains(target)) {
-        patch.append(crate::message::Entry::new(
-            json!({ "type": "label", "targetId": session.id(target), "label": label }),
-        ));
-    }
-    Ok(Export { session: patch.apply()?, set_aside, fixes: mended.fixes })
+    Ok(Export { session: patch.apply()?, set_aside: copy.set_aside, fixes: mended.fixes })
 }
 
 /// The whole tree as Pi spells it, with the same context at the same leaf, and every error mended.
 pub fn convert(source: &Session) -> Result<Export> {
     let mended = check::mend_structure(source, None)?;
     let session = &*mended.session;
-    let rows: Vec<_> = session.entries().map(|row| (row, session.parent(row))).collect();
-    let (copy, set_aside) = copy(session, &rows, &HashMap::default())?;
-    let mut patch = Patch::new(&copy);
-    let leaf = mended.leaf.and_then(|leaf| copy.find(&session.id(leaf)));
-    if leaf != copy.active_leaf() {
+    let copy = Selection::whole_tree(session).copy()?;
+
+    let mut patch = Patch::new(&copy.session);
+    let leaf = mended.leaf.and_then(|leaf| copy.session.find(&session.id(leaf)));
+    if leaf != copy.session.active_leaf() {
         patch.resume_from(leaf);
     }
     match_context(session, mended.leaf, &mut patch);
-    if let Some(name) = session.name().filter(|name| copy.name().as_ref() != Some(name)) {
-        patch.append(crate::message::Entry::new(json!({ "type": "session_info", "name": name })));
+    if let Some(name) = session.name()
+        && copy.session.name().as_ref() != Some(&name)
+    {
+        patch.append(Entry::naming_the_session(&name));
     }
     let converted = patch.apply()?;
+
     let repair = check::plan_repair(&converted, &check::Options::default())?;
-    Ok(Export {
-        session: repair.repaired.unwrap_or(converted),
-        set_aside,
-        fixes: [mended.fixes, repair.fixes].concat(),
-    })
+    let mut fixes = mended.fixes;
+    fixes.extend(repair.fixes);
+    Ok(Export { session: repair.repaired.unwrap_or(converted), set_aside: copy.set_aside, fixes })
 }
 
-/// Each row under the parent given, below a new header. Lines that Pi reads as they are stay as they are.
-fn copy(
-    session: &Session,
-    rows: &[(RowId, Option<RowId>)],
-    successors: &HashMap<RowId, RowId>,
-) -> Result<(Session, BTreeMap<String, usize>)> {
-    let is_current = session.dialect_traits().is_read_as_written() && session.header().version >= 3;
-    let line = |entry: &Value, number| Line::New((json::to_string(entry) + "\n").into_bytes(), number);
-    let copy_row = |(mut lines, mut names): (Vec<Line>, Vec<String>), &(row, parent): &(RowId, Option<RowId>)| {
-        let boundary =
-            session.target(row).filter(|_| session.kind(row).is_fold()).and_then(|kept| successors.get(&kept));
-        if is_current && parent == session.parent(row) && boundary.is_none() && session.row(row).defects.is_empty() {
-            lines.push(Line::Old(row));
-            return (lines, names);
-        }
-        let mut entry = session.load_entry(row);
-        session.spell_out_links(row, &mut entry);
-        entry["parentId"] = parent.map(|parent| session.id(parent)).into();
-        boundary.into_iter().for_each(|&kept| entry["firstKeptEntryId"] = session.id(kept).into());
-        let (entries, set_aside) = translate::for_pi(session, row, entry.into_json());
-        lines.extend(entries.iter().map(|entry| line(entry, session.line(row))));
-        names.extend(set_aside);
-        (lines, names)
-    };
-    let copied: Vec<_> = rows.par_chunks(4096).map(|rows| rows.iter().fold(Default::default(), copy_row)).collect();
-    let mut set_aside = BTreeMap::new();
-    let lines = copied.into_iter().flat_map(|(lines, names)| {
-        names.into_iter().for_each(|name| *set_aside.entry(name).or_default() += 1);
-        lines
-    });
-    let mut lines =
-        session.lines().rearranged([line(&header_for(session), 1)].into_iter().chain(lines), Flags::empty());
-    lines.table.clues = Clues::SESSION | Clues::MESSAGE | (lines.table.clues & Clues::RESPONSES);
-    Ok((Session::link(lines)?, set_aside))
+/// The entries of a session that are to be copied.
+struct Selection<'s> {
+    session: &'s Session,
+    entries: Vec<SelectedEntry>,
+    /// For each entry that is left behind, the next one on the path that is not. A fold that kept everything from the
+    /// first keeps everything from the second in the copy.
+    successors: HashMap<RowId, RowId>,
 }
 
-fn header_for(source: &Session) -> Value {
-    let (id, now) = (uuid::Uuid::now_v7().to_string(), time::iso(time::now()));
-    let mut header = json!({ "type": "session", "version": 3, "id": id, "timestamp": now });
-    if !source.header().cwd.is_empty() {
-        header["cwd"] = source.header().cwd.as_str().into();
+#[derive(Clone, Copy)]
+struct SelectedEntry {
+    row: RowId,
+    /// Its parent in the copy.
+    parent: Option<RowId>,
+}
+
+/// A new session with just the selected entries.
+struct CopiedSession {
+    session: Session,
+    /// As in [`Export::set_aside`].
+    set_aside: BTreeMap<String, usize>,
+}
+
+/// What one task makes of its entries.
+#[derive(Default)]
+struct CopiedLines {
+    lines: Vec<Line>,
+    /// The type of each entry that was set aside.
+    set_aside: Vec<String>,
+}
+
+impl<'s> Selection<'s> {
+    fn whole_tree(session: &'s Session) -> Selection<'s> {
+        let entries = session.entries().map(|row| SelectedEntry { row, parent: session.parent(row) }).collect();
+        Selection { session, entries, successors: HashMap::default() }
     }
-    // What came through a pipe has no path, and is known by its id.
-    let path = source.source().opened.as_ref().and_then(|_| std::path::absolute(source.path()).ok());
-    header["parentSession"] =
-        path.map_or(source.header().id.clone(), |path| path.to_string_lossy().into_owned()).into();
+
+    fn path_to(session: &'s Session, leaf: RowId) -> Selection<'s> {
+        let mut selection = Selection { session, entries: Vec::new(), successors: HashMap::default() };
+        let mut parent = None;
+        let mut passed_over = Vec::new();
+        for row in session.path_to(leaf) {
+            if is_left_behind_by_a_fork(session, row) {
+                passed_over.push(row);
+                continue;
+            }
+            for left_behind in passed_over.drain(..) {
+                selection.successors.insert(left_behind, row);
+            }
+            selection.entries.push(SelectedEntry { row, parent });
+            parent = Some(row);
+        }
+        selection
+    }
+
+    /// Puts the entries below a new header.
+    fn copy(&self) -> Result<CopiedSession> {
+        let tasks = self.entries.par_chunks(ENTRIES_PER_TASK);
+        let parts: Vec<CopiedLines> = tasks.map(|entries| self.copy_entries(entries)).collect();
+        let mut set_aside = BTreeMap::new();
+        for type_name in parts.iter().flat_map(|part| &part.set_aside) {
+            *set_aside.entry(type_name.clone()).or_default() += 1;
+        }
+
+        let header = Line::of_entry(&header_for(self.session), 1);
+        let body = parts.into_iter().flat_map(|part| part.lines);
+        let mut lines = self.session.lines().rearranged(std::iter::once(header).chain(body), Flags::empty());
+        // The copy is Pi's, so it keeps no clue to the dialect of its source.
+        lines.table.clues = Clues::SESSION | Clues::MESSAGE | (lines.table.clues & Clues::RESPONSES);
+        Ok(CopiedSession { session: Session::link(lines)?, set_aside })
+    }
+
+    fn copy_entries(&self, entries: &[SelectedEntry]) -> CopiedLines {
+        let session = self.session;
+        let is_current_format = session.dialect_traits().is_read_as_written() && session.header().version >= VERSION;
+        let mut copied = CopiedLines::default();
+        for &SelectedEntry { row, parent } in entries {
+            let new_boundary = self.new_boundary(row);
+            let has_same_links = parent == session.parent(row) && new_boundary.is_none();
+            // A line that Pi reads rightly as it is keeps its bytes.
+            if is_current_format && has_same_links && session.row(row).defects.is_empty() {
+                copied.lines.push(Line::Old(row));
+                continue;
+            }
+            let mut entry = session.load_entry(row);
+            session.spell_out_links(row, &mut entry);
+            entry.set_parent_id(parent.map(|parent| session.id(parent)).as_deref());
+            if let Some(kept) = new_boundary {
+                entry.set_first_kept_id(&session.id(kept));
+            }
+            let translation = translate::for_pi(session, row, entry);
+            for entry in &translation.entries {
+                copied.lines.push(Line::of_entry(entry, session.line(row)));
+            }
+            if let Some(type_name) = translation.set_aside {
+                copied.set_aside.push(type_name);
+            }
+        }
+        copied
+    }
+
+    /// For a fold whose first kept entry is left behind, the entry that it is to name instead.
+    fn new_boundary(&self, row: RowId) -> Option<RowId> {
+        if !self.session.kind(row).is_fold() {
+            return None;
+        }
+        self.successors.get(&self.session.target(row)?).copied()
+    }
+}
+
+fn is_left_behind_by_a_fork(session: &Session, row: RowId) -> bool {
+    match session.kind(row) {
+        // As in Pi, the labels that apply are written anew at the end.
+        Kind::Label => true,
+        // An edit of an entry that is not above it would have no target in the fork.
+        Kind::ContextEdit => !session.target(row).is_some_and(|target| session.is_on_path(target, row)),
+        _ => false,
+    }
+}
+
+fn header_for(source: &Session) -> Entry {
+    let mut header = Entry::header(VERSION, &uuid::Uuid::now_v7().to_string(), time::now());
+    if !source.header().cwd.is_empty() {
+        header.set_cwd(&source.header().cwd);
+    }
+    header.set_parent_session(&name_as_parent(source));
     if !source.dialect_traits().is_read_as_written() {
-        header["convertedFrom"] = source.dialect().into();
+        header.set_converted_from(source.dialect());
     }
     header
 }
 
-/// Appends the edits that make Pi leave out what the source's owner leaves out.
+/// A session's absolute path. One that came through a pipe has none, and is known by its id.
+fn name_as_parent(session: &Session) -> String {
+    if session.source().opened.is_some()
+        && let Ok(path) = std::path::absolute(session.path())
+    {
+        return path.to_string_lossy().into_owned();
+    }
+    session.header().id.clone()
+}
+
+/// Appends the edits that make Pi leave out of the context what the program that wrote `source` leaves out.
 fn match_context(source: &Session, leaf: Option<RowId>, patch: &mut Patch) {
-    if source.dialect_traits().filters_messages() == false {
+    if !source.dialect_traits().filters_messages() {
         return;
     }
-    let owners = source.items(leaf).into_iter().filter(|item| item.stored_in == StoredIn::Entry);
-    let mut owners: HashMap<RowId, crate::message::Message> =
-        owners.map(|item| (item.row, source.message(&item))).collect();
-    for item in source.unfiltered_items(leaf).iter().filter(|item| item.stored_in == StoredIn::Entry) {
-        let replacement = match owners.remove(&item.row) {
-            Some(message) if message == source.message(item) => continue,
-            Some(message) => json!({ "content": message["content"] }),
-            None => Value::Null,
+    let mut sent_by_owner: HashMap<RowId, Message> = HashMap::default();
+    for item in source.items(leaf) {
+        if item.stored_in == StoredIn::Entry {
+            sent_by_owner.insert(item.row, source.message(&item));
+        }
+    }
+    for item in source.unfiltered_items(leaf) {
+        if item.stored_in != StoredIn::Entry {
+            continue;
+        }
+        let edit = match sent_by_owner.remove(&item.row) {
+            Some(message) if message == source.message(&item) => continue,
+            Some(mut message) => Entry::edit_replacing(&source.id(item.row), message.take_content()),
+            None => Entry::edit_omitting(&source.id(item.row)),
         };
-        patch.append(crate::message::Entry::new(
-            json!({ "type": "context_edit", "targetId": source.id(item.row), "replacement": replacement }),
-        ));
+        patch.append(edit);
     }
 }

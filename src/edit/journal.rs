@@ -1,102 +1,125 @@
-//! A session that grows by whole lines, each on disk before the next is paid for.
+//! A session that grows by whole lines. A replay has each reply on disk before it pays for the next.
 
 use std::fs::{File, OpenOptions};
-use std::io::Write;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock};
 
 use serde_json::Value;
 
+use super::lock::Lock;
+use super::new_file::{folder_of, is_taken};
 use super::proof::damage_in;
-use super::writer::{Lock, Provisional, write_new};
-use crate::error::{During, Result, refuse};
+use super::provisional::without_interruption;
+use super::writer::write_new;
+use crate::error::{During, EditError, Result};
 use crate::json;
 use crate::read::row::{Kind, RowId};
 use crate::session::Session;
 
+/// A session file to which any number of threads can append entries.
 pub(crate) struct Journal<'s> {
     path: PathBuf,
-    /// What the file starts as. It is not written until there is something to add.
+    /// What a new file starts as. It is not written until there is something to add.
     start: &'s Session,
+    /// The file, open and locked, as soon as it exists.
     file: OnceLock<File>,
-    creating: std::sync::Mutex<()>,
+    /// Held by the thread that may be creating the file.
+    creating: Mutex<()>,
 }
 
 impl<'s> Journal<'s> {
-    /// Takes over the file if it exists, and returns what it holds. `is_ours` fails for an unrelated one.
+    /// Takes over the file if it exists, and returns what it holds. `require_ours` must fail for an unrelated file.
     pub fn open(
         path: &Path,
         start: &'s Session,
-        is_ours: impl Fn(&Path) -> Result<()>,
-    ) -> Result<(Self, Option<Session>)> {
-        let journal = Journal { path: path.to_owned(), start, file: OnceLock::new(), creating: Default::default() };
-        if path.symlink_metadata().is_err() {
-            // Finding out now that the folder takes no file is cheaper than after the first reply.
-            tempfile::tempfile_in(
-                path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new(".")),
-            )
-            .during("create", path)?;
+        require_ours: impl Fn(&Path) -> Result<()>,
+    ) -> Result<(Journal<'s>, Option<Session>)> {
+        let journal = Journal { path: path.to_owned(), start, file: OnceLock::new(), creating: Mutex::new(()) };
+        if !is_taken(path) {
+            // Finding out now that no file can be made in the folder is cheaper than after the first reply.
+            tempfile::tempfile_in(folder_of(path)).during("create", path)?;
             return Ok((journal, None));
         }
-        is_ours(path)?;
-        let mut file = journal.attach()?;
-        let held = Session::open(path)?;
-        let last = RowId::new(held.table().rows.len().saturating_sub(1));
-        if held.lines().bytes(last).ends_with(b"\n") {
-            let held = journal.checked(held)?;
-            return Ok((journal, Some(held)));
-        }
-        // A crash left the last line open. If it is not whole, it is half of a reply.
-        let (is_torn, start) = (held.kind(last) == Kind::Unparsed, held.row(last).start);
-        drop(held);
-        if is_torn {
-            OpenOptions::new().write(true).open(path).and_then(|file| file.set_len(start)).during("write", path)?;
-        } else {
-            file.write_all(b"\n").during("write", path)?;
-        }
-        let held = journal.read_back()?;
-        Ok((journal, Some(held)))
+        require_ours(path)?;
+        let earlier = journal.take_over()?;
+        Ok((journal, Some(earlier)))
     }
 
-    /// What the file holds now. Fails if it is damaged, since a reply that cannot be read would be bought again.
-    pub fn read_back(&self) -> Result<Session> {
-        self.checked(Session::open(&self.path)?)
-    }
-
-    fn checked(&self, session: Session) -> Result<Session> {
-        if let Some(fault) = damage_in(&session)?.first() {
-            let (path, line) = (self.path.display(), fault.line);
-            refuse!("{path} is damaged (line {line}: {}); run `pisess repair` on it, and replay again", fault.message);
-        }
-        Ok(session)
-    }
-
-    fn attach(&self) -> Result<&File> {
-        let file = OpenOptions::new().read(true).append(true).open(&self.path).during("open", &self.path)?;
-        // Held until the file is closed. On Windows a lock would keep our own reader out too.
-        if cfg!(unix) {
-            std::mem::forget(Lock::take(&file, &self.path)?);
-        }
-        Ok(self.file.get_or_init(|| file))
-    }
-
+    /// Whether the file has been created or taken over.
     pub fn exists(&self) -> bool {
         self.file.get().is_some()
     }
 
+    /// Adds one line, and waits until it is on disk.
     pub fn append(&self, entry: &Value) -> Result<()> {
-        let creating = self.creating.lock();
-        let mut file = match self.file.get() {
-            Some(file) => file,
-            None => write_new(self.start, &self.path).and_then(|()| self.attach())?,
-        };
-        drop(creating);
+        let file = self.create_if_needed()?;
         let line = json::to_string(entry) + "\n";
-        // As a commit, so that Ctrl-C waits for the line's end.
-        let write = || {
-            let length = file.metadata()?.len();
-            file.write_all(line.as_bytes()).inspect_err(|_| drop(file.set_len(length)))
-        };
-        Provisional::commit(&[], write).and_then(|()| file.sync_data()).during("write", &self.path)
+        without_interruption(|| append_whole(file, line.as_bytes())).during("write", &self.path)?;
+        file.sync_data().during("write", &self.path)
     }
+
+    /// What the file holds now. Fails if it is damaged, since a reply that cannot be read would be bought again.
+    pub fn read_back(&self) -> Result<Session> {
+        let session = Session::open(&self.path)?;
+        self.require_sound(&session)?;
+        Ok(session)
+    }
+
+    /// Locks the file of an earlier run, makes it end with a whole line, and returns what it holds.
+    fn take_over(&self) -> Result<Session> {
+        let mut file = self.open_for_appending()?;
+        let earlier = Session::open(&self.path)?;
+        let last = RowId::new(earlier.table().rows.len().saturating_sub(1));
+        if earlier.lines().bytes(last).ends_with(b"\n") {
+            self.require_sound(&earlier)?;
+            return Ok(earlier);
+        }
+        // A crash left the last line open. If it does not parse, it is half of a reply, and is cut off.
+        let is_torn = earlier.kind(last) == Kind::Unparsed;
+        let last_line_start = earlier.row(last).start;
+        // The session may be mapped, and a mapped file must not be cut.
+        drop(earlier);
+        if is_torn {
+            let writable = OpenOptions::new().write(true).open(&self.path).during("write", &self.path)?;
+            writable.set_len(last_line_start).during("write", &self.path)?;
+        } else {
+            file.write_all(b"\n").during("write", &self.path)?;
+        }
+        self.read_back()
+    }
+
+    fn require_sound(&self, session: &Session) -> Result<()> {
+        let damage = damage_in(session)?;
+        let Some(first) = damage.into_iter().next() else { return Ok(()) };
+        Err(EditError::DamagedJournal { path: self.path.clone(), line: first.line, problem: first.message }.into())
+    }
+
+    fn create_if_needed(&self) -> Result<&File> {
+        let _creating = self.creating.lock();
+        if let Some(file) = self.file.get() {
+            return Ok(file);
+        }
+        write_new(self.start, &self.path)?;
+        self.open_for_appending()
+    }
+
+    fn open_for_appending(&self) -> Result<&File> {
+        let file = OpenOptions::new().read(true).append(true).open(&self.path).during("open", &self.path)?;
+        // On Windows a lock would keep our own reader out too.
+        if cfg!(unix) {
+            Lock::take(&file, &self.path)?.keep_until_closed();
+        }
+        Ok(self.file.get_or_init(|| file))
+    }
+}
+
+/// Appends all of `line`. If that fails, as on a full disk, the part that was written is cut off again.
+fn append_whole(mut file: &File, line: &[u8]) -> io::Result<()> {
+    let length_before = file.metadata()?.len();
+    let outcome = file.write_all(line);
+    if outcome.is_err() {
+        let _ = file.set_len(length_before);
+    }
+    outcome
 }

@@ -1,20 +1,30 @@
-//! Everything that writes a file. Commands plan their changes as data, and one writer carries them out.
+//! Everything that writes a file, and the plans for new and smaller sessions.
+//!
+//! A command works out its result in memory, as a [`Session`](crate::Session). [`replace`] puts that in the place of
+//! the file that it came from and keeps a backup, which [`undo`] restores. [`write_new`] gives it a file of its own.
+//! A [`Writer`] replaces or restores many sessions in one run.
 
+mod attributes;
 mod backup;
 mod beside;
 mod export;
 mod folders;
 mod journal;
+mod lock;
+mod new_file;
 mod proof;
+mod provisional;
 mod slim;
 mod translate;
+mod undo;
 mod writer;
 
-pub use backup::{Undone, undo};
-pub(crate) use beside::Listing;
+pub(crate) use beside::FolderListing;
 pub use export::{Export, convert, fork};
 pub use folders::create_private_folder;
-pub(crate) use folders::{is_in_the_way, move_new};
+pub(crate) use folders::{is_in_the_way, move_new, rebase};
 pub(crate) use journal::Journal;
-pub use slim::{Saving, Slim, SlimOptions, slim};
-pub use writer::{Replaced, abandon_writes, replace, write_new};
+pub use provisional::abandon_writes;
+pub use slim::{Saving, SavingKind, SlimOptions, SlimPlan, slim};
+pub use undo::{Undone, undo};
+pub use writer::{Replaced, Writer, replace, write_new};

@@ -1,157 +1,236 @@
 //! One entry of any dialect, as the Pi entries that mean the same.
 
+use foldhash::HashSet;
 use serde_json::{Value, json};
 
-use crate::json::{self, text};
-use crate::read::dialect::is_blob_reference;
+use crate::json;
+use crate::message::{Entry, EntryType, Message, Role};
+use crate::read::dialect;
 use crate::read::parser::parse_line;
 use crate::read::row::{Flags, Kind, RowId};
 use crate::session::limits::Api;
 use crate::session::{Session, shape};
-use crate::time;
-use crate::untyped::text_block;
 
-/// The entries, and the name of the entry's type if Pi has no counterpart for it.
-pub(super) fn for_pi(session: &Session, row: RowId, mut entry: Value) -> (Vec<Value>, Option<String>) {
-    let mut set_aside = None;
-    let mut entries = if session.dialect_traits().is_read_as_written() {
-        vec![entry]
+/// What one entry becomes.
+pub(super) struct Translation {
+    /// Each is the parent of the next, and the last has the id of the original.
+    pub entries: Vec<Entry>,
+    /// The name of the original's type, if Pi has no counterpart for it and it became a `custom` entry.
+    pub set_aside: Option<String>,
+}
+
+/// Translates `entry`, which is the one at `row` with the id and the parent that it is to have.
+pub(super) fn for_pi(session: &Session, row: RowId, entry: Entry) -> Translation {
+    let mut translation = if session.dialect_traits().is_read_as_written() {
+        Translation { entries: vec![entry], set_aside: None }
     } else {
-        json::remove(&mut entry, "appendMode");
-        let name = text(&entry["type"]).to_owned();
-        match session.kind(row) {
-            Kind::Compaction => compaction(session, row, entry),
-            Kind::Reset => reset(session, row, entry),
-            Kind::OtherRole if entry["message"].is_object() => vec![as_custom_message(session, row, entry)],
-            Kind::Custom | Kind::Unknown | Kind::ModelChange if name != "custom" && name != "model_change" => {
-                shape::set_aside(crate::message::Entry::of_mut(&mut entry), &format!("{}.{name}", session.dialect()));
-                set_aside = Some(name);
-                vec![entry]
-            }
-            _ => vec![entry],
-        }
+        from_another_dialect(session, row, entry)
     };
-    for entry in &mut entries {
-        if !session.dialect_traits().is_read_as_written() {
-            complete(entry);
-        }
+    for entry in &mut translation.entries {
         let defects = parse_line(json::to_string(entry).as_bytes()).rows[0].defects;
         if !defects.is_empty() {
-            shape::mend(crate::message::Entry::of_mut(entry), defects);
+            shape::mend(entry, defects);
         }
     }
-    (entries, set_aside)
+    translation
 }
 
-/// Puts `more` below `first`. The last of them takes the original id, so that its children follow it.
-fn chain(first: Value, more: Vec<Value>) -> Vec<Value> {
-    let (id, timestamp, last) = (text(&first["id"]).to_owned(), first["timestamp"].clone(), more.len());
-    let mut parent = first["parentId"].clone();
-    let link = |(place, mut entry): (usize, Value)| {
-        entry["id"] = if place == last { id.clone() } else { format!("{id}-{place}") }.into();
-        entry["parentId"] = std::mem::replace(&mut parent, entry["id"].clone());
-        entry["timestamp"] = timestamp.clone();
-        entry
+fn from_another_dialect(session: &Session, row: RowId, mut entry: Entry) -> Translation {
+    dialect::remove_foreign_fields(&mut entry);
+    let has_counterpart = matches!(entry.entry_type(), EntryType::Custom | EntryType::ModelChange);
+    let mut set_aside = None;
+    let mut entries = match session.kind(row) {
+        Kind::Compaction => compaction(session, row, entry),
+        Kind::Reset => reset(session, row, &entry),
+        Kind::OtherRole if entry.message().json().is_object() => vec![as_custom_message(session, row, entry)],
+        Kind::Custom | Kind::Unknown | Kind::ModelChange if !has_counterpart => {
+            let type_name = entry.type_name().to_owned();
+            shape::set_aside(&mut entry, &format!("{}.{type_name}", session.dialect()));
+            set_aside = Some(type_name);
+            vec![entry]
+        }
+        _ => vec![entry],
     };
-    [first].into_iter().chain(more).enumerate().map(link).collect()
+    for entry in &mut entries {
+        complete(entry);
+    }
+    Translation { entries, set_aside }
 }
 
-/// Pi has no `retainedTail`, so those messages are named by a boundary, or written out after the compaction.
-fn compaction(session: &Session, row: RowId, mut entry: Value) -> Vec<Value> {
-    json::remove(&mut entry, "retainedTail");
-    let holds_a_summary = || session.context_rows(row)[1..].iter().any(|&kept| session.kind(kept) == Kind::Compaction);
-    if !(session.has(row, Flags::HAS_TAIL) || session.dialect_traits().reading.repeats_summaries && holds_a_summary()) {
+/// In Pi a compaction cannot carry the messages that it keeps. It has to name the first of them, or they have to
+/// follow it as entries of their own.
+fn compaction(session: &Session, row: RowId, mut entry: Entry) -> Vec<Entry> {
+    entry.take_retained_tail();
+    let own_id = session.id(row);
+    if keeps_what_pi_would(session, row) {
         if session.boundary(row).is_none() {
-            entry["firstKeptEntryId"] = entry["id"].clone();
+            // A compaction that names itself keeps nothing.
+            entry.set_first_kept_id(&own_id);
         }
         return vec![entry];
     }
-    let tail: Vec<Value> = session.context(Some(row)).messages.into_iter().skip(1).collect();
-    let above = session
-        .ancestors(row)
-        .skip(1)
-        .filter(|&above| session.kind(above).is_spoken() && session.kind(above) != Kind::Compaction);
-    let originals: Vec<RowId> = above.take(tail.len()).collect();
-    if originals
-        .iter()
-        .rev()
-        .map(|&original| session.message_of(session.load_entry(original)).into_json())
-        .eq(tail.iter().cloned())
-    {
-        entry["firstKeptEntryId"] = session.id(originals.last().copied().unwrap_or(row)).into();
+
+    // The first message of the context is the summary.
+    let kept: Vec<Message> = session.context(Some(row)).messages.into_iter().skip(1).map(Message::new).collect();
+    let originals = messages_above(session, row, kept.len());
+    if are_these_messages(session, &originals, &kept) {
+        let first_kept = originals.first().copied().unwrap_or(row);
+        entry.set_first_kept_id(&session.id(first_kept));
         return vec![entry];
     }
-    let as_entry = |mut message: Value| {
+
+    let mut entries = vec![entry];
+    for mut message in kept {
         // What a copy cost is already counted where the original stands.
-        if message["usage"].is_object() && !originals.is_empty() {
-            message["usage"] = shape::zero_usage();
+        if message.has_usage() && !originals.is_empty() {
+            *message.usage_mut() = shape::zero_usage();
         }
-        json!({ "type": "message", "message": message })
-    };
-    let mut entries = chain(entry, tail.into_iter().map(as_entry).collect());
-    entries[0]["firstKeptEntryId"] = entries[0]["id"].clone();
+        entries.push(Entry::for_message(message));
+    }
+    link_as_chain(&mut entries, &own_id);
+    // The compaction names itself, by the id that it has as the first of the chain.
+    entries[0].set_first_kept_id(&numbered_id(&own_id, 0));
     entries
 }
 
-/// A compaction whose summary is edited out folds history and adds nothing, as a reset does.
-fn reset(session: &Session, row: RowId, entry: Value) -> Vec<Value> {
-    let mut fold = json!({ "type": "compaction", "summary": "The conversation was cleared here.", "tokensBefore": 0 });
-    (fold["id"], fold["parentId"], fold["timestamp"]) =
-        (entry["id"].clone(), entry["parentId"].clone(), entry["timestamp"].clone());
-    fold["details"] = entry;
-    let own_id = format!("{}-0", session.id(row));
-    let boundary = session.boundary(row);
-    fold["firstKeptEntryId"] = boundary.map_or(own_id.clone(), |kept| session.id(kept)).into();
-    let range = session
-        .ancestors(row)
-        .skip(1)
-        .take_while(|&above| boundary.is_some_and(|kept| Some(above) != session.parent(kept)));
-    let kept: foldhash::HashSet<RowId> = session.context_rows(row).into_iter().collect();
-    let is_dropped = |above: &RowId| session.kind(*above).is_spoken() && !kept.contains(above);
-    let omitted = [own_id].into_iter().chain(range.filter(is_dropped).map(|dropped| session.id(dropped)));
-    chain(fold, omitted.map(|id| json!({ "type": "context_edit", "targetId": id, "replacement": null })).collect())
+/// Whether Pi, given the compaction's boundary, would keep the same messages as the dialect does.
+fn keeps_what_pi_would(session: &Session, compaction: RowId) -> bool {
+    if session.has(compaction, Flags::HAS_TAIL) {
+        return false;
+    }
+    if !session.dialect_traits().reading.repeats_summaries {
+        return true;
+    }
+    // Pi would not send the summary of an earlier compaction among the kept entries.
+    let kept = &session.context_rows(compaction)[1..];
+    kept.iter().all(|&row| session.kind(row) != Kind::Compaction)
 }
 
-/// Pi would not send a role that it does not know, and the source's owner does.
-fn as_custom_message(session: &Session, row: RowId, mut entry: Value) -> Value {
-    let message = json::remove(&mut entry, "message").unwrap_or_default();
-    let content = match (&message["content"], session.view(row).text()) {
-        (Value::Null, said) if said.is_empty() => json::to_string(&message).into(),
-        (Value::Null, said) => said.into(),
-        (content, _) => content.clone(),
+/// The last `count` entries above `row` that give a message, compactions aside; oldest first.
+fn messages_above(session: &Session, row: RowId, count: usize) -> Vec<RowId> {
+    let mut rows = Vec::new();
+    for above in session.ancestors(row).skip(1) {
+        if rows.len() == count {
+            break;
+        }
+        let kind = session.kind(above);
+        if kind.is_spoken() && kind != Kind::Compaction {
+            rows.push(above);
+        }
+    }
+    rows.reverse();
+    rows
+}
+
+fn are_these_messages(session: &Session, rows: &[RowId], messages: &[Message]) -> bool {
+    if rows.len() != messages.len() {
+        return false;
+    }
+    rows.iter().zip(messages).all(|(&row, message)| session.message_of(session.load_entry(row)) == *message)
+}
+
+/// Pi has no reset. A compaction whose summary is edited out does the same: it folds the history and adds nothing.
+fn reset(session: &Session, row: RowId, entry: &Entry) -> Vec<Entry> {
+    let own_id = session.id(row);
+    let compaction_id = numbered_id(&own_id, 0);
+    let first_kept_id = match session.boundary(row) {
+        Some(kept) => session.id(kept),
+        None => compaction_id.clone(),
     };
-    let custom_type = format!("{}.{}", session.dialect(), text(&message["role"]));
-    json::merge(
-        &mut entry,
-        json!({ "type": "custom_message", "customType": custom_type, "content": content, "display": true, "details": message }),
-    );
+    let compaction = Entry::new(json!({
+        "type": "compaction",
+        "summary": "The conversation was cleared here.",
+        "tokensBefore": 0,
+        "id": compaction_id,
+        "parentId": entry.parent_json(),
+        "timestamp": entry.time_json(),
+        "details": entry,
+        "firstKeptEntryId": first_kept_id,
+    }));
+    let mut entries = vec![compaction, Entry::edit_omitting(&compaction_id)];
+    for dropped in dropped_after_boundary(session, row) {
+        entries.push(Entry::edit_omitting(&session.id(dropped)));
+    }
+    link_as_chain(&mut entries, &own_id);
+    entries
+}
+
+/// The messages between a reset and its boundary that it drops all the same, where Pi would keep them; newest first.
+fn dropped_after_boundary(session: &Session, reset: RowId) -> Vec<RowId> {
+    let mut dropped = Vec::new();
+    let Some(boundary) = session.boundary(reset) else { return dropped };
+    let kept: HashSet<RowId> = session.context_rows(reset).into_iter().collect();
+    for row in session.ancestors(reset).skip(1) {
+        if Some(row) == session.parent(boundary) {
+            break;
+        }
+        if session.kind(row).is_spoken() && !kept.contains(&row) {
+            dropped.push(row);
+        }
+    }
+    dropped
+}
+
+/// Puts each entry below the one before, and gives all the time of the first.
+///
+/// The last takes the id of the original, so that the original's children follow the whole chain.
+fn link_as_chain(entries: &mut [Entry], original_id: &str) {
+    let last = entries.len() - 1;
+    let time = entries[0].time_json().cloned().unwrap_or_default();
+    let mut parent_id = entries[0].parent_id().map(str::to_owned);
+    for (place, entry) in entries.iter_mut().enumerate() {
+        let id = if place == last { original_id.to_owned() } else { numbered_id(original_id, place) };
+        entry.set_id(&id);
+        entry.set_parent_id(parent_id.as_deref());
+        entry.set_time_json(time.clone());
+        parent_id = Some(id);
+    }
+}
+
+fn numbered_id(original_id: &str, place: usize) -> String {
+    format!("{original_id}-{place}")
+}
+
+/// Pi would not send a message with a role that it does not know, but the program that wrote the session does.
+fn as_custom_message(session: &Session, row: RowId, mut entry: Entry) -> Entry {
+    let message = entry.take_message();
+    let custom_type = format!("{}.{}", session.dialect(), message.role_name().unwrap_or_default());
+    let fields = json!({
+        "type": "custom_message",
+        "customType": custom_type,
+        "content": content_to_send(session, row, &message),
+        "display": true,
+        "details": message,
+    });
+    json::merge(entry.json_mut(), fields);
     entry
 }
 
-/// Fills in what Pi always writes and a dialect may leave out.
-fn complete(entry: &mut Value) {
-    let time = time::of(&entry["timestamp"]).unwrap_or_default();
-    entry["timestamp"] = time::iso(time).into();
-    let holder = crate::untyped::content_holder(entry);
-    if holder["role"].is_string() && holder["timestamp"].is_null() {
-        holder["timestamp"] = time.into();
+/// A message's content. Without any, it is the text that we show for the message, and without that its JSON.
+fn content_to_send(session: &Session, row: RowId, message: &Message) -> Value {
+    if !message.content().is_null() {
+        return message.content().clone();
     }
-    if holder["role"] == "assistant" {
-        shape::complete_usage(crate::message::Message::of_mut(holder));
-        if holder["api"].is_null() {
-            holder["api"] = Api::usual_for(text(&holder["provider"])).unwrap_or(Api::Chat).name().into();
+    let text = session.view(row).text();
+    if text.is_empty() { json::to_string(message).into() } else { text.into() }
+}
+
+/// Fills in what Pi always writes and a dialect may leave out, and replaces the blocks that Pi cannot send.
+fn complete(entry: &mut Entry) {
+    let time = entry.time().unwrap_or_default();
+    entry.set_time(time);
+    let message = entry.content_holder();
+    if message.role_name().is_some() && !message.has_time() {
+        message.set_time(Some(time));
+    }
+    if message.role() == Role::Assistant {
+        shape::complete_usage(message);
+        if !message.has_api() {
+            let api = Api::usual_for(message.provider()).unwrap_or(Api::Chat);
+            message.set_api(api.name());
         }
     }
-    for block in json::items_mut(holder, "content") {
-        match text(&block["type"]) {
-            "image" if is_blob_reference(text(&block["data"])) => {
-                *block = text_block(format!("[An image was here; {} was not found.]", text(&block["data"])))
-            }
-            "redactedThinking" => {
-                *block =
-                    json!({ "type": "thinking", "thinking": "", "thinkingSignature": block["data"], "redacted": true })
-            }
-            _ => {}
-        }
+    for block in message.blocks_mut() {
+        dialect::replace_foreign_block(block);
     }
 }

@@ -1,13 +1,17 @@
 //! The reasons for which an operation could not run.
 
+mod edit;
 mod reference;
 mod repair;
+mod store;
 
 use std::io;
 use std::path::{Path, PathBuf};
 
+pub use edit::{EditError, ResultFault};
 pub use reference::{Match, ReferenceError};
 pub use repair::RepairError;
+pub use store::{IdMatch, StoreError};
 
 /// The result of anything in this crate that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -51,6 +55,12 @@ pub enum Error {
     /// A session cannot be mended as was asked.
     #[error(transparent)]
     Repair(#[from] RepairError),
+    /// A session could not be written, restored, forked or slimmed.
+    #[error(transparent)]
+    Edit(#[from] EditError),
+    /// Sessions could not be found, searched or moved.
+    #[error(transparent)]
+    Store(#[from] StoreError),
     /// The request cannot be met. The text says why, and what to do instead.
     #[error("{0}")]
     Refused(String),

@@ -219,7 +219,7 @@ fn undo_gives_back_the_exact_bytes() {
         {
             edit::replace(&repaired).unwrap();
             assert_ne!(sandbox.read("s.jsonl"), bytes);
-            assert!(edit::undo(&path, false).unwrap().saved.is_none());
+            assert!(edit::undo(&path).unwrap().saved.is_none());
         }
         assert_eq!((sandbox.read("s.jsonl"), sandbox.names("").len()), (bytes, 1));
     }

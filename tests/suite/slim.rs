@@ -1,7 +1,7 @@
 //! `slim`.
 
 use fastrand::Rng;
-use pisess::edit::{SlimOptions, slim};
+use pisess::edit::{SavingKind, SlimOptions, slim};
 use pisess::json::items;
 use pisess::{Kind, Session};
 use serde_json::json;
@@ -75,7 +75,7 @@ fn flags_go_further() {
     let (plan, after) = (slim(&before, &options).unwrap(), slimmed(&before, &options));
     assert_eq!(
         plan.savings.iter().map(|(kind, saving)| (*kind, saving.count)).collect::<Vec<_>>(),
-        [("branches", 3), ("custom", 1), ("details", 1), ("images", 1)]
+        [(SavingKind::Branches, 3), (SavingKind::Custom, 1), (SavingKind::Details, 1), (SavingKind::Images, 1)]
     );
     assert_eq!((plan.after, after.leaves().len(), after.name().as_deref()), (after.size(), 1, Some("Kept")));
     assert_eq!(after.kind(after.resolve("start").unwrap()), Kind::User);
@@ -102,4 +102,19 @@ fn it_can_be_tried_and_undone_and_leaves_a_damaged_file_alone() {
     assert_eq!(sandbox.read("s.jsonl"), text.as_bytes());
     sandbox.write("s.jsonl", text.replace("\"firstKeptEntryId\":\"e2\"", "\"firstKeptEntryId\":\"gone\""));
     sandbox.run("slim s.jsonl").ends(2, "pisess repair");
+}
+
+#[test]
+fn leaf_moves_go_with_the_branches_that_they_were_written_on() {
+    let prompt = json!({ "role": "user", "content": "hi", "timestamp": 1 });
+    let lines = [
+        json!({ "type": "session", "version": 3, "id": "s", "cwd": "/" }),
+        json!({ "type": "message", "id": "a", "parentId": null, "message": prompt }),
+        json!({ "type": "message", "id": "b", "parentId": "a", "message": prompt }),
+        json!({ "type": "leaf", "id": "c", "parentId": "b", "targetId": "a" }),
+    ];
+    let before = session(lines.map(|line| format!("{line}\n")).concat());
+    let options = SlimOptions { branches: true, ..SlimOptions::default() };
+    assert_eq!(slim(&before, &options).unwrap().savings[&SavingKind::Branches].count, 2);
+    assert!(errors(&slimmed(&before, &options)).is_empty());
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use pisess::config::{Environment, SessionFolder, Setting, Target};
 use pisess::replay::{Probe, probe};
-use pisess::store::{self, Visit};
+use pisess::store::{self, FileOutcome};
 use pisess::words::count;
 use pisess::{Session, check};
 
@@ -164,9 +164,9 @@ fn check_sessions(ui: &Ui, folder: &Path) -> Probe {
     let mut broken = Vec::new();
     for (path, visit) in visits {
         let is_broken = match visit {
-            Visit::Done(has_errors) => has_errors,
-            Visit::Failed(_) => true,
-            Visit::Skipped(_) => continue,
+            FileOutcome::Done(has_errors) => has_errors,
+            FileOutcome::Failed(_) => true,
+            FileOutcome::Skipped(_) => continue,
         };
         total += 1;
         if is_broken {

@@ -2,13 +2,13 @@
 
 use std::path::PathBuf;
 
-use pisess::store::Move;
+use pisess::store::ProjectMove;
 
 use super::App;
 use crate::cli::failure::{Outcome, Refusal};
 use crate::cli::render::{json, terminal};
 use crate::cli::status::Status;
-use crate::cli::views::relocate::MovedProject;
+use crate::cli::views::relocate::{MovedProject, MovedSession};
 
 /// Re-home a project's sessions after its folder was renamed
 #[derive(clap::Args)]
@@ -38,7 +38,7 @@ enum MoveFormat {
 pub fn run(app: &mut App, args: MoveArgs) -> Outcome {
     let ui = app.ui;
     let folder = app.globals.session_folder()?.path;
-    let mut plan = Move::plan(&folder, &args.old, &args.new)?;
+    let mut plan = ProjectMove::plan(&app.globals.environment()?, &folder, &args.old, &args.new)?;
     if plan.sessions.is_empty() && plan.settled == 0 {
         return Err(Refusal::NoSessionOfProject { folder, project: plan.old }.into());
     }
@@ -49,10 +49,11 @@ pub fn run(app: &mut App, args: MoveArgs) -> Outcome {
         let progress = ui.progress(plan.sessions.len() as u64, "{bar:30} {pos} of {len} sessions");
         plan.run(&|| progress.advance(1));
     }
-    for session in &plan.sessions {
+    let sessions: Vec<MovedSession> = plan.sessions.iter().map(MovedSession::new).collect();
+    for session in &sessions {
         if let Some(error) = &session.error {
             app.status.raise_to(Status::Negative);
-            ui.error(&format!("{} stays: {error}", session.path.display()));
+            ui.error(&format!("{} stays: {error}", session.change.path.display()));
         }
     }
 
@@ -60,7 +61,7 @@ pub fn run(app: &mut App, args: MoveArgs) -> Outcome {
         dry_run: args.dry_run,
         old: plan.old.to_string_lossy(),
         new: plan.new.to_string_lossy(),
-        sessions: &plan.sessions,
+        sessions,
     };
     match args.format {
         MoveFormat::Human => terminal::relocate::write(ui, &moved)?,

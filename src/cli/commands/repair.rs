@@ -1,7 +1,8 @@
 //! `pisess repair`: fixes sessions, or puts their backups back.
 
-use pisess::store::Found;
-use pisess::{Session, check, edit};
+use pisess::edit::Writer;
+use pisess::store::FoundFile;
+use pisess::{Session, check};
 
 use super::App;
 use super::shared::rewrite::{RewriteArgs, selection_of};
@@ -69,7 +70,8 @@ pub fn run(app: &mut App, args: RepairArgs) -> Outcome {
         return undo(app, files, &args);
     }
 
-    let files = visit::each(app, files, |file, reading| repair_one(&file.open(reading)?, &args));
+    let writer = Writer::new();
+    let files = visit::each(app, files, |file, reading| repair_one(&writer, &file.open(reading)?, &args));
     if files.results().any(RepairedFile::has_errors_left) {
         app.status.raise_to(Status::Negative);
     }
@@ -81,7 +83,7 @@ pub fn run(app: &mut App, args: RepairArgs) -> Outcome {
     Ok(())
 }
 
-fn repair_one(session: &Session, args: &RepairArgs) -> pisess::Result<RepairedFile> {
+fn repair_one(writer: &Writer, session: &Session, args: &RepairArgs) -> pisess::Result<RepairedFile> {
     let options = check::Options { leaf: args.leaf.clone(), keep_partial: args.keep_partial };
     let choices = check::Choices { portable: args.portable, omit: args.omit.clone(), parents: args.parent.clone() };
     let mut repair = check::plan_repair_with(session, &options, &choices)?;
@@ -89,27 +91,25 @@ fn repair_one(session: &Session, args: &RepairArgs) -> pisess::Result<RepairedFi
     let repaired = repair.repaired.take();
     // With `-o` a sound session is copied, but one that is still as broken as it was is not.
     let is_beyond_repair = repaired.is_none() && !repair.remaining.is_empty();
-    let saved = if is_beyond_repair { Saved::default() } else { args.rewrite.save(session, repaired.as_ref())? };
+    let saved =
+        if is_beyond_repair { Saved::default() } else { args.rewrite.save(writer, session, repaired.as_ref())? };
     Ok(RepairedFile { repair, has_changes: repaired.is_some(), saved })
 }
 
-fn undo(app: &mut App, mut files: Vec<Found>, args: &RepairArgs) -> Outcome {
+fn undo(app: &mut App, mut files: Vec<FoundFile>, args: &RepairArgs) -> Outcome {
+    let writer = Writer::new();
     // A file that the user named gets an error if it has no backup. One that was met in a folder is passed over.
-    files.retain(|file| file.is_named || can_be_undone(file));
+    files.retain(|file| file.is_named || writer.plan_undo(&file.path).is_ok());
     if files.is_empty() {
         return Err(Refusal::NoBackup.into());
     }
     let dry_run = args.rewrite.dry_run;
-    let files = visit::each(app, files, |file, _| edit::undo(&file.path, dry_run));
+    let files =
+        visit::each(app, files, |file, _| if dry_run { writer.plan_undo(&file.path) } else { writer.undo(&file.path) });
     let restored = Restored { files, dry_run };
     match args.format {
         RepairFormat::Human => terminal::repair::write_restored(app.ui, &restored)?,
         RepairFormat::Json => json::write(app.ui, &restored.json())?,
     }
     Ok(())
-}
-
-fn can_be_undone(file: &Found) -> bool {
-    let dry_run = true;
-    edit::undo(&file.path, dry_run).is_ok()
 }

@@ -1,6 +1,6 @@
 //! `pisess slim`: makes sessions smaller.
 
-use pisess::edit::{self, SlimOptions};
+use pisess::edit::{self, SlimOptions, Writer};
 
 use super::App;
 use super::shared::rewrite::{RewriteArgs, selection_of};
@@ -55,12 +55,13 @@ pub fn run(app: &mut App, args: SlimArgs) -> Outcome {
     };
     let files = args.rewrite.find(app)?;
     let selection = selection_of(&files);
+    let writer = Writer::new();
     let files = visit::each(app, files, |file, reading| {
         let session = file.open(reading)?;
         let mut slim = edit::slim(&session, &options)?;
         // The report outlives this call, and must not keep a whole session in memory.
         let smaller = slim.slimmed.take();
-        let saved = args.rewrite.save(&session, smaller.as_ref())?;
+        let saved = args.rewrite.save(&writer, &session, smaller.as_ref())?;
         Ok(SlimmedFile { slim, saved })
     });
 

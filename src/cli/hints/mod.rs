@@ -1,14 +1,18 @@
 //! Puts a library error into words for the command line. The library says what is wrong, and this adds what to type.
 
+mod edit;
 mod reference;
 mod repair;
+mod store;
 
 use pisess::Error;
 
 pub fn describe(error: &Error) -> String {
     match error {
+        Error::Edit(error) => edit::describe(error),
         Error::Reference(error) => reference::describe(error),
         Error::Repair(error) => repair::describe(error),
+        Error::Store(error) => store::describe(error),
         _ => error.to_string(),
     }
 }

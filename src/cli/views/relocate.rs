@@ -2,9 +2,11 @@
 
 use std::borrow::Cow;
 
-use pisess::store::Relocation;
+use pisess::store::SessionMove;
 use pisess::words::count;
 use serde::Serialize;
+
+use crate::cli::hints;
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -12,13 +14,27 @@ pub struct MovedProject<'a> {
     pub dry_run: bool,
     pub old: Cow<'a, str>,
     pub new: Cow<'a, str>,
-    pub sessions: &'a [Relocation],
+    pub sessions: Vec<MovedSession<'a>>,
+}
+
+#[derive(Serialize)]
+pub struct MovedSession<'a> {
+    #[serde(flatten)]
+    pub change: &'a SessionMove,
+    /// Why it was not finished, in the words of the command line.
+    pub error: Option<String>,
+}
+
+impl MovedSession<'_> {
+    pub fn new(change: &SessionMove) -> MovedSession<'_> {
+        MovedSession { change, error: change.error.as_ref().map(hints::describe) }
+    }
 }
 
 impl MovedProject<'_> {
     /// The sessions that were changed without an error, or would be in a dry run.
-    pub fn done(&self) -> impl Iterator<Item = &Relocation> {
-        self.sessions.iter().filter(|session| session.error.is_none())
+    pub fn done(&self) -> impl Iterator<Item = &SessionMove> {
+        self.sessions.iter().filter(|session| session.error.is_none()).map(|session| session.change)
     }
 
     pub fn summary(&self) -> String {

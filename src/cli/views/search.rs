@@ -3,19 +3,19 @@
 use std::borrow::Cow;
 use std::path::PathBuf;
 
-use pisess::store::{Hit, Hits};
+use pisess::store::{FileHits, Hit};
 use serde::Serialize;
 
 use super::files::{PassedOver, Visited};
 
 pub struct SearchResults {
     /// Only the files that have a hit.
-    pub files: Vec<(PathBuf, Hits)>,
+    pub files: Vec<(PathBuf, FileHits)>,
     passed_over: PassedOver,
 }
 
 impl SearchResults {
-    pub fn new(searched: Visited<Hits>) -> SearchResults {
+    pub fn new(searched: Visited<FileHits>) -> SearchResults {
         let mut files = searched.done;
         files.retain(|(_, file)| !file.hits.is_empty());
         SearchResults { files, passed_over: searched.passed_over }

@@ -2,20 +2,20 @@
 
 use std::path::Path;
 
-use pisess::edit::Slim;
+use pisess::edit::SlimPlan;
 use serde::Serialize;
 
 use super::files::{Saved, SavedJson};
 
 pub struct SlimmedFile {
-    pub slim: Slim,
+    pub slim: SlimPlan,
     pub saved: Saved,
 }
 
 #[derive(Serialize)]
 pub struct SlimmedFileJson<'a> {
     #[serde(flatten)]
-    slim: &'a Slim,
+    slim: &'a SlimPlan,
     #[serde(flatten)]
     saved: SavedJson<'a>,
 }

@@ -2,8 +2,9 @@
 
 use std::path::PathBuf;
 
-use pisess::store::Found;
-use pisess::{Session, edit};
+use pisess::Session;
+use pisess::edit::{self, Writer};
+use pisess::store::FoundFile;
 
 use super::sessions;
 use crate::cli::commands::App;
@@ -24,7 +25,7 @@ pub struct RewriteArgs {
 }
 
 impl RewriteArgs {
-    pub fn find(&self, app: &App) -> Outcome<Vec<Found>> {
+    pub fn find(&self, app: &App) -> Outcome<Vec<FoundFile>> {
         let files = sessions::find(app, &self.paths)?;
         if self.output.is_some() && selection_of(&files) == Selection::Several {
             return Err(Refusal::OutputForSeveralSessions.into());
@@ -33,7 +34,7 @@ impl RewriteArgs {
     }
 
     /// Writes `changed` over the original. With `-o` it writes a new file, even if nothing has changed.
-    pub fn save(&self, original: &Session, changed: Option<&Session>) -> pisess::Result<Saved> {
+    pub fn save(&self, writer: &Writer, original: &Session, changed: Option<&Session>) -> pisess::Result<Saved> {
         let mut saved = Saved::default();
         if self.dry_run {
             return Ok(saved);
@@ -42,14 +43,14 @@ impl RewriteArgs {
             edit::write_new(changed.unwrap_or(original), output)?;
             saved.output = Some(output.clone());
         } else if let Some(changed) = changed {
-            saved.backup = Some(edit::replace(changed)?.backup);
+            saved.backup = Some(writer.replace(changed)?.backup);
         }
         Ok(saved)
     }
 }
 
 /// A folder counts as several files, even if it holds only one.
-pub fn selection_of(files: &[Found]) -> Selection {
+pub fn selection_of(files: &[FoundFile]) -> Selection {
     match files {
         [file] if file.is_named => Selection::OneFile,
         _ => Selection::Several,

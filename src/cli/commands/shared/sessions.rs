@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use pisess::check::{self, Report};
-use pisess::store::{self, Found};
+use pisess::store::{self, FoundFile};
 use pisess::{ReadOptions, Session, Totals};
 
 use crate::cli::commands::App;
@@ -45,7 +45,8 @@ pub fn open_with_report(app: &App, name: Option<&Path>, totals: Totals) -> Outco
         return Err(Refusal::FolderForSession { folder: path }.into());
     }
 
-    let file = Found::named(path);
+    let mut file = FoundFile::named(path);
+    connect_standard_input(&mut file);
     let progress = app.ui.reading_progress(file.size);
     let session = file.open(ReadOptions { totals, progress: &|bytes| progress.advance(bytes) })?;
     app.ui.watch(&session);
@@ -57,18 +58,28 @@ pub fn open_with_report(app: &App, name: Option<&Path>, totals: Totals) -> Outco
 }
 
 /// The files under the PATH arguments, or in the session folder if there are no arguments.
-pub fn find(app: &App, names: &[PathBuf]) -> Outcome<Vec<Found>> {
+pub fn find(app: &App, names: &[PathBuf]) -> Outcome<Vec<FoundFile>> {
     let paths = match names {
         [] => vec![existing_session_folder(app)?],
         [name] => vec![locate(app, name)?],
         // Among several, a name that is neither a file nor an id is left to fail as a file, and the others go on.
         _ => names.iter().map(|name| locate(app, name).unwrap_or_else(|_| name.clone())).collect(),
     };
-    let files = store::find(&paths);
+    let mut files = store::find(&paths);
     if files.is_empty() {
         return Err(Refusal::NoSessionIn { paths }.into());
     }
+    for file in &mut files {
+        connect_standard_input(file);
+    }
     Ok(files)
+}
+
+/// Makes the file named `-` read standard input. Any other file stays as it is.
+fn connect_standard_input(file: &mut FoundFile) {
+    if file.path.as_os_str() == STANDARD_INPUT {
+        file.read_from(std::io::stdin());
+    }
 }
 
 fn existing_session_folder(app: &App) -> Outcome<PathBuf> {
