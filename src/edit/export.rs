@@ -42,12 +42,12 @@ pub fn fork(source: &Session, at: Option<&str>) -> Result<Export> {
     let Some(leaf) = mended.leaf else {
         return Err(EditError::NothingToFork { path: source.path().to_owned() }.into());
     };
-    let selection = Selection::path_to(session, leaf);
-    let copy = selection.copy()?;
+    let to_copy = EntriesToCopy::path_to(session, leaf);
+    let copy = to_copy.copy()?;
 
     let mut patch = Patch::new(&copy.session);
     match_context(session, Some(leaf), &mut patch);
-    let copied_rows: HashSet<RowId> = selection.entries.iter().map(|entry| entry.row).collect();
+    let copied_rows: HashSet<RowId> = to_copy.entries.iter().map(|entry| entry.row).collect();
     for (target, label) in session.labels() {
         if copied_rows.contains(&target) {
             patch.append(Entry::labelling(&session.id(target), &label));
@@ -60,7 +60,7 @@ pub fn fork(source: &Session, at: Option<&str>) -> Result<Export> {
 pub fn convert(source: &Session) -> Result<Export> {
     let mended = check::mend_structure(source, None)?;
     let session = &*mended.session;
-    let copy = Selection::whole_tree(session).copy()?;
+    let copy = EntriesToCopy::whole_tree(session).copy()?;
 
     let mut patch = Patch::new(&copy.session);
     let leaf = mended.leaf.and_then(|leaf| copy.session.find(&session.id(leaf)));
@@ -82,22 +82,22 @@ pub fn convert(source: &Session) -> Result<Export> {
 }
 
 /// The entries of a session that are to be copied.
-struct Selection<'s> {
+struct EntriesToCopy<'s> {
     session: &'s Session,
-    entries: Vec<SelectedEntry>,
+    entries: Vec<EntryToCopy>,
     /// For each entry that is left behind, the next one on the path that is not. A fold that kept everything from the
     /// first keeps everything from the second in the copy.
     successors: HashMap<RowId, RowId>,
 }
 
 #[derive(Clone, Copy)]
-struct SelectedEntry {
+struct EntryToCopy {
     row: RowId,
     /// Its parent in the copy.
     parent: Option<RowId>,
 }
 
-/// A new session with just the selected entries.
+/// A new session with just the copied entries.
 struct CopiedSession {
     session: Session,
     /// As in [`Export::set_aside`].
@@ -112,14 +112,14 @@ struct CopiedLines {
     set_aside: Vec<String>,
 }
 
-impl<'s> Selection<'s> {
-    fn whole_tree(session: &'s Session) -> Selection<'s> {
-        let entries = session.entries().map(|row| SelectedEntry { row, parent: session.parent(row) }).collect();
-        Selection { session, entries, successors: HashMap::default() }
+impl<'s> EntriesToCopy<'s> {
+    fn whole_tree(session: &'s Session) -> EntriesToCopy<'s> {
+        let entries = session.entries().map(|row| EntryToCopy { row, parent: session.parent(row) }).collect();
+        EntriesToCopy { session, entries, successors: HashMap::default() }
     }
 
-    fn path_to(session: &'s Session, leaf: RowId) -> Selection<'s> {
-        let mut selection = Selection { session, entries: Vec::new(), successors: HashMap::default() };
+    fn path_to(session: &'s Session, leaf: RowId) -> EntriesToCopy<'s> {
+        let mut to_copy = EntriesToCopy { session, entries: Vec::new(), successors: HashMap::default() };
         let mut parent = None;
         let mut passed_over = Vec::new();
         for row in session.path_to(leaf) {
@@ -128,12 +128,12 @@ impl<'s> Selection<'s> {
                 continue;
             }
             for left_behind in passed_over.drain(..) {
-                selection.successors.insert(left_behind, row);
+                to_copy.successors.insert(left_behind, row);
             }
-            selection.entries.push(SelectedEntry { row, parent });
+            to_copy.entries.push(EntryToCopy { row, parent });
             parent = Some(row);
         }
-        selection
+        to_copy
     }
 
     /// Puts the entries below a new header.
@@ -153,11 +153,11 @@ impl<'s> Selection<'s> {
         Ok(CopiedSession { session: Session::link(lines)?, set_aside })
     }
 
-    fn copy_entries(&self, entries: &[SelectedEntry]) -> CopiedLines {
+    fn copy_entries(&self, entries: &[EntryToCopy]) -> CopiedLines {
         let session = self.session;
         let is_current_format = session.dialect_traits().is_read_as_written() && session.header().version >= VERSION;
         let mut copied = CopiedLines::default();
-        for &SelectedEntry { row, parent } in entries {
+        for &EntryToCopy { row, parent } in entries {
             let new_boundary = self.new_boundary(row);
             let has_same_links = parent == session.parent(row) && new_boundary.is_none();
             // A line that Pi reads rightly as it is keeps its bytes.

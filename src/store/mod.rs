@@ -16,4 +16,4 @@ pub use listing::{ListedSession, nest_forks};
 pub use paths::project_folder_name;
 pub use relocate::{ProjectMove, SessionMove};
 pub use search::{FileHits, Hit, Query, Search};
-pub use stats::{Grouping, Spending, Stats, UsageGroup};
+pub use stats::{GroupTotal, Grouping, Spending, Stats};

@@ -13,7 +13,7 @@ use crate::read::ledger::{Ledger, Spend, Usage};
 use crate::session::{Header, Session};
 use copies::{CopyFinder, IdHash, fingerprint, hash_id};
 use tally::UsageTally;
-pub use tally::{Grouping, UsageGroup};
+pub use tally::{GroupTotal, Grouping};
 
 /// All that one session spent. It keeps no file open.
 pub struct Spending {
@@ -74,7 +74,7 @@ pub struct Stats {
     /// Everything that passes the filter.
     pub total: Usage,
     /// Days are in order. Any other groups have the dearest first.
-    pub groups: Vec<UsageGroup>,
+    pub groups: Vec<GroupTotal>,
     /// How many sessions have a share in the total.
     pub sessions: usize,
     /// How many entries were left out as copies.

@@ -27,7 +27,7 @@ pub enum Grouping {
 
 /// The totals of one day, model, project or tool.
 #[derive(Clone, Debug, Default, Serialize)]
-pub struct UsageGroup {
+pub struct GroupTotal {
     /// Its name.
     pub key: String,
     /// How many entries spent anything. For a tool, how many calls there were.
@@ -37,7 +37,7 @@ pub struct UsageGroup {
     pub usage: Usage,
 }
 
-impl UsageGroup {
+impl GroupTotal {
     fn add(&mut self, usage: Usage) {
         self.count += 1;
         self.usage += usage;
@@ -48,9 +48,9 @@ impl UsageGroup {
 pub(super) struct UsageTally<'s> {
     grouping: Grouping,
     zone: TimeZone,
-    by_day: BTreeMap<Option<Date>, UsageGroup>,
+    by_day: BTreeMap<Option<Date>, GroupTotal>,
     /// The groups of any grouping but the day.
-    by_name: HashMap<&'s str, UsageGroup>,
+    by_name: HashMap<&'s str, GroupTotal>,
 }
 
 impl<'s> UsageTally<'s> {
@@ -90,10 +90,10 @@ impl<'s> UsageTally<'s> {
         }
     }
 
-    pub fn into_groups(self) -> Vec<UsageGroup> {
+    pub fn into_groups(self) -> Vec<GroupTotal> {
         let mut groups = Vec::new();
         for (name, group) in self.by_name {
-            groups.push(UsageGroup { key: name.to_owned(), ..group });
+            groups.push(GroupTotal { key: name.to_owned(), ..group });
         }
         groups.sort_by(dearest_first);
         for (day, group) in self.by_day {
@@ -101,7 +101,7 @@ impl<'s> UsageTally<'s> {
                 Some(day) => day.to_string(),
                 None => "(no date)".to_owned(),
             };
-            groups.push(UsageGroup { key, ..group });
+            groups.push(GroupTotal { key, ..group });
         }
         groups
     }
@@ -119,7 +119,7 @@ fn share_of_call(usage: &Usage, place: u64, calls: u64) -> Usage {
     }
 }
 
-fn dearest_first(a: &UsageGroup, b: &UsageGroup) -> Ordering {
+fn dearest_first(a: &GroupTotal, b: &GroupTotal) -> Ordering {
     let by_cost = b.usage.cost.total_cmp(&a.usage.cost);
     let by_tokens = b.usage.tokens().cmp(&a.usage.tokens());
     by_cost.then(by_tokens).then(a.key.cmp(&b.key))
