@@ -1,17 +1,18 @@
 //! Changes that no rule can decide on, and that the user asks for.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
+use super::Remedy;
 use super::pass::Pass;
-use super::report::Remedy;
-use super::rules::state;
-use super::sending::outgoing::stored_blocks;
-use super::sending::rewrite::{self, Edits};
+use super::sending::call_changes::CallEditor;
+use super::sending::content::stored_blocks;
+use super::sending::item_ids::has_call_with_item_id;
+use super::sending::provider_state::strip_provider_state;
 use crate::error::{RepairError, Result};
+use crate::message::{Block, Entry};
 use crate::read::dialect::Reach;
 use crate::read::row::{Kind, RowId};
-use crate::session::context::StoredIn;
-use crate::untyped::text_block;
+use crate::session::context::{ContextItem, StoredIn};
 use crate::words::count;
 
 /// What the user wants changed, beyond the errors. Entries are named as [`crate::Session::resolve`] takes them.
@@ -42,24 +43,23 @@ impl Choices {
     }
 }
 
-const NOTE: &str = "[pisess: the content of this message was left out at the user's request.]";
-
-pub(crate) fn make_portable(pass: &mut Pass) {
-    let stripped = state::strip(pass);
-    if stripped > 0 {
+pub(super) fn make_portable(pass: &mut Pass) {
+    let stripped = strip_provider_state(pass);
+    if stripped.replies > 0 {
         pass.notes.has_made_portable = true;
-        let replies = count(stripped, "reply");
+        let replies = count(stripped.replies, "reply");
         pass.notes.chosen.push(format!("Take signatures, encrypted reasoning and item ids off {replies}"));
     }
 }
 
-pub(crate) fn set_parent(pass: &mut Pass, row: RowId, parent: RowId) -> Result<()> {
+pub(super) fn set_parent(pass: &mut Pass, row: RowId, parent: RowId) -> Result<()> {
     let session = pass.session;
-    let (id, parent_id) = (pass.shown_id(row), pass.shown_id(parent));
+    let id = pass.shown_id(row);
+    let parent_id = pass.shown_id(parent);
     if session.is_on_path(row, parent) {
         return Err(RepairError::OwnAncestor { id, parent_id }.into());
     }
-    // The user has settled the guess, so its other candidates no longer matter.
+    // If a rule had to guess this entry's parent, the user has now settled that, so the other candidates are dropped.
     let full_id = session.id(row);
     for finding in &mut pass.notes.log.findings {
         if matches!(finding.remedies.first(), Some(Remedy::Parent(entry, _)) if *entry == full_id) {
@@ -74,56 +74,71 @@ pub(crate) fn set_parent(pass: &mut Pass, row: RowId, parent: RowId) -> Result<(
     Ok(())
 }
 
-/// The place in the history of the message that an entry sends.
-fn place_of(pass: &Pass, row: RowId) -> Option<usize> {
-    let history = pass.history();
-    (0..history.items.len()).find(|&place| {
-        let item = &history.items[place];
-        item.row == row
-            && matches!(item.stored_in, StoredIn::Entry | StoredIn::Edit(_))
-            && history.outlines[place].is_sent()
-    })
-}
-
-/// A call whose reasoning is left out must lose the item id that ties it to that reasoning.
-pub(crate) fn untie_before_omitting(pass: &mut Pass, row: RowId) {
+/// The calls of an omitted reply are still sent, but its reasoning is not. So they must lose the item ids that tie
+/// them to that reasoning.
+pub(super) fn remove_item_ids_before_omitting(pass: &mut Pass, row: RowId) {
     let Some(place) = place_of(pass, row) else { return };
     let reply = pass.session.message(&pass.history().items[place]);
-    if state::has_tied_call(&reply) {
-        rewrite::untie(pass, place, &reply, &mut Edits::default());
+    if has_call_with_item_id(&reply) {
+        CallEditor::default().remove_item_ids(pass, place, &reply);
     }
 }
 
-pub(crate) fn omit(pass: &mut Pass, row: RowId) -> Result<()> {
-    let (session, id) = (pass.session, pass.shown_id(row));
+/// Sends a note in place of an entry's message, on the active branch alone.
+pub(super) fn omit(pass: &mut Pass, row: RowId) -> Result<()> {
+    let session = pass.session;
+    let id = pass.shown_id(row);
     let Some(place) = place_of(pass, row) else {
         return Err(RepairError::NotSent { id }.into());
     };
     let item = &pass.history().items[place];
     let old_blocks = stored_blocks(session, item);
-    let mut blocks = vec![text_block(NOTE)];
-    for call in old_blocks.iter().filter(|block| block["type"] == "toolCall") {
-        blocks.push(json!({ "type": "toolCall", "id": call["id"], "name": call["name"], "arguments": {} }));
-    }
-    if blocks == old_blocks {
+    let blocks = note_in_place_of(&old_blocks);
+    let is_already_omitted = blocks == old_blocks;
+    if is_already_omitted {
         return Ok(());
     }
-    let has_content = session.message(item).get("content").is_some();
-    match (session.dialect_traits().editing.has_context_edits, has_content) {
-        (true, true) => pass.append_edit(item, json!({ "content": blocks })),
-        (true, false) => {
-            // Pi can replace only `content`. A shell command or a summary can just be left out, so its note comes last.
-            pass.append_edit(item, Value::Null);
-            let what = if session.kind(row) == Kind::Bash { "shell command" } else { "summary" };
-            let note = format!("[pisess: an earlier {what} was left out at the user's request.]");
-            let entry =
-                json!({ "type": "custom_message", "customType": "pisess.omitted", "content": note, "display": true });
-            pass.patch.append(crate::message::Entry::new(entry));
+    let has_content = session.message(item).has_content();
+    if session.dialect_traits().editing.has_context_edits {
+        if has_content {
+            pass.append_edit_replacing(item, blocks);
+        } else {
+            leave_out_and_append_note(pass, item);
         }
-        (false, true) if !pass.is_shared(row) => pass.set_blocks(item, blocks),
-        (false, _) => return Err(RepairError::CannotOmitOnOneBranch { dialect: session.dialect(), id }.into()),
+    } else if has_content && !pass.is_on_another_branch(row) {
+        pass.set_blocks(item, blocks);
+    } else {
+        return Err(RepairError::CannotOmitOnOneBranch { dialect: session.dialect(), id }.into());
     }
     pass.notes.has_omitted = true;
     pass.notes.chosen.push(format!("Send a note in place of {id} ({})", session.kind(row).name()));
     Ok(())
+}
+
+/// The place in the history of the message that an entry sends.
+fn place_of(pass: &Pass, row: RowId) -> Option<usize> {
+    let history = pass.history();
+    history.items.iter().zip(&history.outlines).position(|(item, outline)| {
+        item.row == row && matches!(item.stored_in, StoredIn::Entry | StoredIn::Edit(_)) && outline.is_sent()
+    })
+}
+
+/// The calls stay, without their arguments, since their results would be refused without them.
+fn note_in_place_of(old_blocks: &[Block]) -> Vec<Block> {
+    let mut blocks = vec![Block::text("[pisess: the content of this message was left out at the user's request.]")];
+    for call in old_blocks.iter().filter_map(Block::as_call) {
+        let bare_call = json!({ "type": "toolCall", "id": call.id_json(), "name": call.name_json(), "arguments": {} });
+        blocks.push(Block::new(bare_call));
+    }
+    blocks
+}
+
+/// An edit can replace only `content`, which a shell command or a summary does not have. Such a message can only be
+/// left out, so its note comes at the end of the branch.
+fn leave_out_and_append_note(pass: &mut Pass, item: &ContextItem) {
+    pass.append_edit_omitting(item);
+    let what = if pass.session.kind(item.row) == Kind::Bash { "shell command" } else { "summary" };
+    let note = format!("[pisess: an earlier {what} was left out at the user's request.]");
+    let fields = json!({ "customType": "pisess.omitted", "content": note, "display": true });
+    pass.patch.append(Entry::custom_message(fields));
 }

@@ -7,7 +7,7 @@ use foldhash::HashSet;
 use memchr::memmem;
 
 use super::log::Log;
-use super::sending::evidence::Failures;
+use super::sending::failures::RecentFailures;
 use super::{Excerpt, Finding, Removed, Rule, Tip};
 use crate::message::Entry;
 use crate::read::row::{Kind, RowId};
@@ -78,7 +78,7 @@ pub(super) struct Loss {
 pub(super) struct Cache {
     history: OnceCell<History>,
     recipient: OnceCell<Recipient>,
-    pub failures: OnceCell<Option<Failures>>,
+    pub failures: OnceCell<Option<RecentFailures>>,
     pub last_accepted: OnceCell<Option<usize>>,
     pub last_fork: OnceCell<Option<RowId>>,
     pub last_replies: OnceCell<Vec<Option<RowId>>>,
@@ -107,6 +107,12 @@ impl<'a> Pass<'a> {
     /// The context at the active leaf.
     pub fn history(&self) -> &'a History {
         self.cache.history.get_or_init(|| self.session.history(self.session.active_leaf()))
+    }
+
+    /// The compaction whose summary the history starts with.
+    pub fn compaction_in_force(&self) -> Option<RowId> {
+        let first = self.history().items.first()?.row;
+        (self.session.kind(first) == Kind::Compaction).then_some(first)
     }
 
     /// The model that the history would be sent to.

@@ -56,7 +56,7 @@ impl<'s> Run<'s> {
             run.edit_as_chosen(original, choices)?;
             run.mend_content_and_tree(changes_when_sound)?;
             if run.reach() == Reach::Everything {
-                run.check(refused::conclude)?;
+                run.check(refused::failed_requests)?;
             }
             run.warn_of_what_is_not_mended()?;
             for check in ADVICE {
@@ -138,7 +138,7 @@ impl<'s> Run<'s> {
             return Ok(());
         }
         // The edits need content that is a list of blocks.
-        self.check(crash::shapes)?;
+        self.check(crash::bad_shapes)?;
         if choices.portable {
             self.check(choices::make_portable)?;
         }
@@ -146,7 +146,7 @@ impl<'s> Run<'s> {
             self.spell_out_ids()?;
             let row = self.find_again(original, reference)?;
             // This edits lines where they are, so `row` stays valid.
-            self.check(|pass| choices::untie_before_omitting(pass, row))?;
+            self.check(|pass| choices::remove_item_ids_before_omitting(pass, row))?;
             self.pass(Round::First, |pass| choices::omit(pass, row))?;
         }
         Ok(())
@@ -161,7 +161,7 @@ impl<'s> Run<'s> {
         }
         let mut copy = Run::new(&self.session, Notes::default());
         if self.session.dialect_traits().would_open_in_pi(self.session.lines()) {
-            copy.check(crash::shapes_in_any_dialect)?;
+            copy.check(crash::bad_shapes_in_any_dialect)?;
         } else {
             self.unchecked.push(Class::PiCrash);
         }
@@ -169,7 +169,7 @@ impl<'s> Run<'s> {
             for check in SENDING {
                 copy.check(check)?;
             }
-            copy.check(refused::conclude)?;
+            copy.check(refused::failed_requests)?;
         }
         for finding in copy.notes.log.findings {
             self.notes.log.add(cured_by_converting(finding));
@@ -272,7 +272,7 @@ impl<'s> Run<'s> {
 
 /// What makes Pi exit is mended first, since the other checks rely on the shape of a message.
 fn content_checks() -> Vec<Check> {
-    [&[crash::shapes as Check], SENDING].concat()
+    [&[crash::bad_shapes as Check], SENDING].concat()
 }
 
 /// Makes a finding about a file whose content is not edited into a warning that points to `convert`.

@@ -77,7 +77,7 @@ impl ImageLimits {
 pub(crate) const CROWD: usize = 20;
 /// What every model on Anthropic's protocol takes in one request.
 pub(crate) const FEWEST_IMAGES: usize = 100;
-const UNLIMITED: usize = usize::MAX;
+pub(crate) const UNLIMITED: usize = usize::MAX;
 
 const OPENAI: Limits = Limits {
     api: Api::Responses,

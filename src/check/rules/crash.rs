@@ -1,7 +1,10 @@
-//! Shapes that make Pi's interface exit, on any branch.
+//! Entries whose shape makes Pi's interface exit, on any branch.
+//!
+//! The reader has already noted these faults as the [`Defects`] of each row, so one check serves all the rules here.
 
 use crate::check::pass::Pass;
 use crate::check::{Rule, Severity};
+use crate::read::dialect::InPi;
 use crate::read::row::{Defects, Kind};
 use crate::session::shape;
 
@@ -59,44 +62,63 @@ pub(crate) static UNUSABLE_ENTRY: Rule = Rule {
     repair: "It becomes a `custom` entry with the same id, and the old entry as its data.",
 };
 
-/// In a file that is meant for Pi.
-pub(crate) fn shapes(pass: &mut Pass) {
-    if pass.session.dialect_traits().editing.in_pi != crate::read::dialect::InPi::NeverOpened {
-        shapes_in_any_dialect(pass);
+/// Does nothing in a file that no one gives to Pi, where such shapes do no harm.
+pub(crate) fn bad_shapes(pass: &mut Pass) {
+    if pass.session.dialect_traits().editing.in_pi != InPi::NeverOpened {
+        bad_shapes_in_any_dialect(pass);
     }
 }
 
-pub(crate) fn shapes_in_any_dialect(pass: &mut Pass) {
-    let session = pass.session;
-    for (at, row) in session.table().entries().filter(|(_, row)| !row.defects.is_empty()) {
-        pass.patch.edit(at, |entry| shape::mend(entry, row.defects));
-        let defects = if row.defects.contains(Defects::UNUSABLE) { Defects::UNUSABLE } else { row.defects };
-        for defect in defects {
-            let (rule, key, fault, fix) = match (defect, row.kind) {
-                (Defects::USAGE, _) => (&MISSING_USAGE, "usage", "has no `usage` with a `cost`", "fill in zeros"),
-                (Defects::CONTENT, _) => {
-                    (&BAD_CONTENT, "content", "has `content` that is not a list of blocks", "make it a list")
-                }
-                (Defects::BLOCK, _) => {
-                    (&BAD_BLOCK, "content", "has a block that is null or lacks its text", "mend the block")
-                }
-                (Defects::ARGUMENTS, _) => {
-                    (&MISSING_ARGUMENTS, "toolCall", "has a call without `arguments`", "give it arguments")
-                }
-                (Defects::FIELD, Kind::Compaction) => {
-                    (&BAD_FIELD, "tokensBefore", "has no number in `tokensBefore`", "fill it in")
-                }
-                (Defects::FIELD, Kind::BranchSummary) => {
-                    (&BAD_FIELD, "summary", "has no text in `summary`", "make it text")
-                }
-                (Defects::FIELD, _) => (&BAD_FIELD, "name", "has a `name` that is not text", "make it text"),
-                (_, Kind::ContextEdit) => {
-                    (&UNUSABLE_ENTRY, "replacement", "has no usable `replacement`", "make it a custom entry")
-                }
-                _ => (&UNUSABLE_ENTRY, "message", "has no message", "make it a custom entry"),
-            };
-            let what = if row.kind == Kind::OtherRole { "message" } else { row.kind.name() };
-            pass.report(rule, at, &[key, "role", "type"], format!("this {what} entry {fault}")).fix(fix);
+pub(crate) fn bad_shapes_in_any_dialect(pass: &mut Pass) {
+    for (at, row) in pass.session.table().entries() {
+        if row.defects.is_empty() {
+            continue;
         }
+        pass.patch.edit(at, |entry| shape::mend(entry, row.defects));
+        // An unusable entry is set aside whole, so its other defects no longer matter.
+        let defects = if row.defects.contains(Defects::UNUSABLE) { Defects::UNUSABLE } else { row.defects };
+        let kind_name = if row.kind == Kind::OtherRole { "message" } else { row.kind.name() };
+        for defect in defects {
+            let DefectWording { rule, field, fault, fix } = wording_of(defect, row.kind);
+            pass.report(rule, at, &[field, "role", "type"], format!("this {kind_name} entry {fault}")).fix(fix);
+        }
+    }
+}
+
+/// How one defect is reported.
+struct DefectWording {
+    rule: &'static Rule,
+    /// The field to show in the excerpt.
+    field: &'static str,
+    /// The words that follow "this … entry".
+    fault: &'static str,
+    fix: &'static str,
+}
+
+fn wording_of(defect: Defects, kind: Kind) -> DefectWording {
+    let wording = |rule, field, fault, fix| DefectWording { rule, field, fault, fix };
+    match (defect, kind) {
+        (Defects::USAGE, _) => wording(&MISSING_USAGE, "usage", "has no `usage` with a `cost`", "fill in zeros"),
+        (Defects::CONTENT, _) => {
+            wording(&BAD_CONTENT, "content", "has `content` that is not a list of blocks", "make it a list")
+        }
+        (Defects::BLOCK, _) => {
+            wording(&BAD_BLOCK, "content", "has a block that is null or lacks its text", "mend the block")
+        }
+        (Defects::ARGUMENTS, _) => {
+            wording(&MISSING_ARGUMENTS, "toolCall", "has a call without `arguments`", "give it arguments")
+        }
+        (Defects::FIELD, Kind::Compaction) => {
+            wording(&BAD_FIELD, "tokensBefore", "has no number in `tokensBefore`", "fill it in")
+        }
+        (Defects::FIELD, Kind::BranchSummary) => {
+            wording(&BAD_FIELD, "summary", "has no text in `summary`", "make it text")
+        }
+        (Defects::FIELD, _) => wording(&BAD_FIELD, "name", "has a `name` that is not text", "make it text"),
+        // Only `Defects::UNUSABLE` is left.
+        (_, Kind::ContextEdit) => {
+            wording(&UNUSABLE_ENTRY, "replacement", "has no usable `replacement`", "make it a custom entry")
+        }
+        _ => wording(&UNUSABLE_ENTRY, "message", "has no message", "make it a custom entry"),
     }
 }

@@ -7,7 +7,7 @@
 //! 3. Put a small session that breaks it into `fixtures/rules/NAME.jsonl`.
 //! 4. Run `scripts/update-generated`, which rewrites `docs/rules.md` and the snapshots, and read what changed.
 
-pub(super) mod advice;
+mod advice;
 pub(super) mod bytes;
 mod calls;
 pub(super) mod crash;
@@ -18,7 +18,7 @@ mod ids;
 mod images;
 mod pairs;
 pub(super) mod refused;
-pub(super) mod state;
+mod signatures;
 pub(super) mod tail;
 
 use super::Rule;
@@ -43,15 +43,25 @@ pub(super) const STRUCTURE: &[Check] = &[
 pub(super) const SENDING: &[Check] = &[
     pairs::split_batch,
     pairs::interrupted_batches,
-    calls::calls,
+    calls::bad_calls,
     pairs::stray_results,
-    state::signatures,
-    state::stale,
-    images::images,
+    signatures::bad_signatures,
+    signatures::stale_signatures,
+    images::unsendable_images,
 ];
 
 /// The checks that only warn. They run once, last, on the session as a repair would leave it.
-pub(super) const ADVICE: &[Check] = &[hidden::advise, advice::advise];
+pub(super) const ADVICE: &[Check] = &[
+    hidden::advise,
+    advice::needs_convert,
+    advice::future_version,
+    advice::no_final_newline,
+    advice::invalid_utf8_and_unknown_kind,
+    advice::empty_summary,
+    advice::keeps_nothing,
+    advice::giant_message,
+    advice::impossible_usage,
+];
 
 /// Every rule, class by class, in the order of the manual.
 pub static RULES: &[&Rule] = &[
@@ -90,8 +100,8 @@ pub static RULES: &[&Rule] = &[
     &images::IMAGE_TOO_LARGE,
     &images::REQUEST_TOO_LARGE,
     &images::REFUSED_IMAGE,
-    &state::BAD_SIGNATURE,
-    &state::STALE_SIGNATURE,
+    &signatures::BAD_SIGNATURE,
+    &signatures::STALE_SIGNATURE,
     &hidden::STALE_LEAF,
     &hidden::TWO_WRITERS,
     &hidden::SECOND_ROOT,

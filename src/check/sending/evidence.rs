@@ -1,157 +1,100 @@
-//! What the session records of the server's behaviour: what it accepted, and what it last refused.
+//! Weighs the evidence that a server refuses something in the history, and reports the fault as strongly as that allows.
 //!
-//! The tables of limits only forecast. Where the two disagree, the record is right.
+//! The tables of limits only forecast. Where they disagree with what the session shows that the server accepted or
+//! refused, the session is right.
 
-use serde_json::Value;
-
-use super::complaint::Complaint;
 use crate::check::pass::Pass;
-use crate::json::{self, text};
-use crate::read::dialect::is_transcript_only;
-use crate::read::row::{Flags, Kind, RowId};
-use crate::session::Session;
+use crate::check::{Rule, Severity};
 use crate::session::context::StoredIn;
-use crate::session::limits::LIMITS;
-use crate::session::limits::Limits;
-use crate::session::recipient::Recipient;
-
-/// A reply that ended in an error.
-pub(crate) struct Failure {
-    pub row: RowId,
-    pub error: String,
-}
-
-/// The requests to the session's model that have failed since it last accepted one.
-pub(crate) struct Failures {
-    /// Newest first, and never empty.
-    pub all: Vec<Failure>,
-    /// What the newest complains of.
-    pub complaint: Complaint,
-    /// Whether a message of the history has been edited since the newest.
-    pub is_outdated: bool,
-}
-
-impl Failures {
-    /// Goes by the path and not by the context, since Pi edits some failed replies out of that.
-    fn of(session: &Session, recipient: &Recipient) -> Option<Failures> {
-        let mut all = Vec::new();
-        let mut is_outdated = false;
-        for row in session.ancestors(session.active_leaf()?) {
-            match session.kind(row) {
-                Kind::Compaction | Kind::Reset => break,
-                Kind::Custom if session.has(row, Flags::REPAIRED_MARK) => break,
-                Kind::ContextEdit if all.is_empty() => {
-                    is_outdated |= session.target(row).is_some_and(|target| !session.has(target, Flags::FAILED));
-                }
-                Kind::Assistant => {
-                    let reply = session.load_entry(row)["message"].take();
-                    if is_transcript_only(crate::message::Message::of(&reply)) {
-                        continue;
-                    }
-                    if !session.has(row, Flags::FAILED) {
-                        break;
-                    }
-                    if !recipient.was_asked_for(crate::message::Message::of(&reply)) {
-                        continue;
-                    }
-                    let error = text(&reply["errorMessage"]).to_owned();
-                    let shows_no_refusal = error.is_empty() && had_begun(&reply);
-                    if reply["stopReason"] == "error" && !shows_no_refusal {
-                        all.push(Failure { row, error });
-                    }
-                    if had_begun(&reply) {
-                        break;
-                    }
-                }
-                _ => {}
-            }
-        }
-        let complaint = Complaint::of(&all.first()?.error);
-        Some(Failures { all, complaint, is_outdated })
-    }
-
-    pub fn newest(&self) -> &Failure {
-        &self.all[0]
-    }
-}
-
-/// Whether the server had accepted the request, and was answering, when the reply broke off.
-fn had_begun(reply: &Value) -> bool {
-    // Some agents put the error's own text into a failed reply, but they count no output for it.
-    !json::items(&reply["content"]).is_empty() && reply["usage"]["output"].as_u64() > Some(0)
-}
+use crate::session::limits::{LIMITS, Limits};
 
 /// Why something in the history is taken to be refused.
 #[derive(Clone, Copy)]
-pub(crate) enum Grounds {
-    /// No server takes it.
-    Universal,
-    /// It breaks a rule of the maker's own server, which the session is on.
-    OwnServer(&'static Limits),
+pub(crate) enum RefusalEvidence {
+    NoServerTakesIt,
+    /// The session is on the own server of the protocol's maker, and it breaks that server's limits.
+    KnownLimits(&'static Limits),
     /// The last request was refused for it.
-    Stated,
-    /// Some servers refuse it, and this one has yet to see it. That is only a warning.
-    Doubt,
+    LastError,
+    /// Some servers refuse it, and this one has yet to see it. That is worth only a warning.
+    SomeServersRefuseIt,
 }
 
-impl Grounds {
+impl RefusalEvidence {
+    /// Only a fault that is certain is fixed.
     pub fn is_certain(self) -> bool {
-        !matches!(self, Grounds::Doubt)
-    }
-
-    /// Words to follow the fault.
-    pub fn clause(self) -> String {
-        match self {
-            Grounds::Universal | Grounds::Stated => String::new(),
-            Grounds::OwnServer(limits) => format!(", which {} rejects", limits.title),
-            Grounds::Doubt => ", which some servers reject".to_owned(),
-        }
+        !matches!(self, RefusalEvidence::SomeServersRefuseIt)
     }
 }
 
-impl<'a> Pass<'a> {
-    pub fn failures(&self) -> Option<&'a Failures> {
-        self.cache.failures.get_or_init(|| Failures::of(self.session, self.recipient())).as_ref()
-    }
+/// Something in one message that a provider refuses, or may refuse.
+pub(crate) struct RefusedPart<'a> {
+    pub rule: &'static Rule,
+    pub evidence: RefusalEvidence,
+    /// The message's place in the history.
+    pub place: usize,
+    /// The field to show in the excerpt.
+    pub field: &'a str,
+    pub fault: &'a str,
+    /// What the repair does about it, if the evidence is certain.
+    pub fix: &'a str,
+}
 
-    /// What the last request was refused for, if it was.
-    pub fn complaint(&self) -> Option<&'a Complaint> {
-        self.failures().map(|failures| &failures.complaint)
-    }
-
+impl Pass<'_> {
     /// The place in the history of the newest good reply from the session's model.
     pub fn last_accepted(&self) -> Option<usize> {
+        let history = self.history();
+        let is_own_reply = |place: usize| self.recipient().wrote(&self.session.message(&history.items[place]));
         *self.cache.last_accepted.get_or_init(|| {
-            let history = self.history();
-            (0..history.items.len()).rfind(|&place| {
-                history.outlines[place].is_good_reply()
-                    && self.recipient().wrote(&self.session.message(&history.items[place]))
-            })
+            (0..history.items.len()).rfind(|&place| history.outlines[place].is_good_reply() && is_own_reply(place))
         })
     }
 
     /// Whether the session's model has received this message, as it is now, and answered.
     pub fn was_accepted(&self, place: usize) -> bool {
-        let Some(reply) = self.last_accepted().filter(|&reply| place < reply) else { return false };
+        let Some(reply) = self.last_accepted() else { return false };
+        if place >= reply {
+            return false;
+        }
         let items = &self.history().items;
         match items[place].stored_in {
+            // If the edit came after that reply, the model has seen only what the edit replaced.
             StoredIn::Edit(edit) => self.session.is_on_path(edit, items[reply].row),
             _ => true,
         }
     }
 
-    /// The verdict of the tables on an id, a name, arguments or image data in the message at `place`.
-    pub fn forecast(&self, place: usize, is_broken: impl Fn(&Limits) -> bool) -> Option<Grounds> {
-        if !LIMITS.iter().any(&is_broken) {
+    /// Asks the tables of limits about an id, a name, arguments or image data in the message at `place`.
+    ///
+    /// `breaks` tells whether that thing breaks one maker's limits. `None` means that this server should take it.
+    pub fn forecast_refusal(&self, place: usize, breaks: impl Fn(&Limits) -> bool) -> Option<RefusalEvidence> {
+        if !LIMITS.iter().any(&breaks) {
             return None;
         }
         let recipient = self.recipient();
-        if let Some(own) = recipient.known_limits() {
-            return is_broken(own).then_some(Grounds::OwnServer(own));
+        if let Some(known) = recipient.known_limits() {
+            return breaks(known).then_some(RefusalEvidence::KnownLimits(known));
         }
-        if recipient.provider.is_empty() && LIMITS.iter().all(&is_broken) {
-            return Some(Grounds::Universal);
+        if recipient.provider.is_empty() && LIMITS.iter().all(&breaks) {
+            return Some(RefusalEvidence::NoServerTakesIt);
         }
-        if self.was_accepted(place) { None } else { Some(Grounds::Doubt) }
+        if self.was_accepted(place) { None } else { Some(RefusalEvidence::SomeServersRefuseIt) }
+    }
+
+    /// Reports an error with its fix if the evidence is certain, and otherwise a warning with none.
+    pub fn report_refused(&mut self, part: RefusedPart) {
+        let RefusedPart { rule, evidence, place, field, fault, fix } = part;
+        let message = match evidence {
+            RefusalEvidence::NoServerTakesIt | RefusalEvidence::LastError => fault.to_owned(),
+            RefusalEvidence::KnownLimits(limits) => format!("{fault}, which {} rejects", limits.title),
+            RefusalEvidence::SomeServersRefuseIt => format!("{fault}, which some servers reject"),
+        };
+        let row = self.history().items[place].content_row();
+        let finding = self.report(rule, row, &[field], message);
+        if evidence.is_certain() {
+            finding.fix(fix);
+        } else {
+            finding.severity = Severity::Warning;
+        }
     }
 }

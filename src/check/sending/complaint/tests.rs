@@ -1,6 +1,8 @@
+//! Errors in the wordings of many servers, and what each is read as.
+
 use super::Complaint::{self, *};
-use super::Demands;
 use super::ImageComplaint::*;
+use super::StatedRequirements;
 
 /// Each error must read the same bare, and inside a JSON body as Pi stores it.
 #[track_caller]
@@ -17,8 +19,12 @@ fn reads(errors: &[&str], expected: Complaint) {
     }
 }
 
-fn demands(unique: bool, longest: Option<usize>, pattern: Option<&str>) -> Demands {
-    Demands { unique, longest, pattern: pattern.map(str::to_owned) }
+fn form(longest: Option<usize>, pattern: Option<&str>) -> StatedRequirements {
+    StatedRequirements { must_be_unique: false, longest, pattern: pattern.map(str::to_owned) }
+}
+
+fn unique(longest: Option<usize>, pattern: Option<&str>) -> StatedRequirements {
+    StatedRequirements { must_be_unique: true, ..form(longest, pattern) }
 }
 
 #[test]
@@ -96,47 +102,41 @@ fn what_no_cure_fits_is_unknown() {
 }
 
 #[test]
-fn the_demands_on_an_id_or_a_name_are_read() {
+fn the_requirements_on_an_id_or_a_name_are_read() {
     let plain = Some("[a-zA-Z0-9_-]+");
     let twice =
         ["400 Duplicate value for 'tool_call_id' of read:10 in message[4]", "400 `tool_use` ids must be unique"];
-    reads(&twice, CallId(demands(true, None, None)));
+    reads(&twice, CallId(unique(None, None)));
     let too_long = [
         "400 Invalid 'messages[10].tool_calls[0].id': string too long. Expected maximum length 40, but got length 53",
         "400 input[12].call_id: The length of the value must be <= 40",
     ];
-    reads(&too_long, CallId(demands(false, Some(40), None)));
-    reads(
-        &["400 messages.5.content.0.tool_use.id: should match '^[a-zA-Z0-9_-]+$'"],
-        CallId(demands(false, None, plain)),
-    );
+    reads(&too_long, CallId(form(Some(40), None)));
+    reads(&["400 messages.5.content.0.tool_use.id: should match '^[a-zA-Z0-9_-]+$'"], CallId(form(None, plain)));
     reads(
         &["400 Tool call id was call_1 but must be a-z, A-Z, 0-9, with a length of 9."],
-        CallId(demands(false, Some(9), Some("[a-zA-Z0-9]{9}"))),
+        CallId(form(Some(9), Some("[a-zA-Z0-9]{9}"))),
     );
-    reads(&["The toolUse blocks at messages.3.content contain duplicate Ids: t1"], CallId(demands(true, None, None)));
+    reads(&["The toolUse blocks at messages.3.content contain duplicate Ids: t1"], CallId(unique(None, None)));
     reads(
         &["400 Tool call IDs should be alphanumeric strings with length 9!"],
-        CallId(demands(false, Some(9), Some("[a-zA-Z0-9]{9}"))),
+        CallId(form(Some(9), Some("[a-zA-Z0-9]{9}"))),
     );
-    reads(&["400 tool_call id must be at least 9 characters long"], CallId(demands(false, None, Some(".{9,}"))));
+    reads(&["400 tool_call id must be at least 9 characters long"], CallId(form(None, Some(".{9,}"))));
     reads(
         &["400 Invalid tool_call_id 'abc': expected an ID that begins with 'toolu_'"],
-        CallId(demands(false, None, Some("toolu_[a-zA-Z0-9_-]*"))),
+        CallId(form(None, Some("toolu_[a-zA-Z0-9_-]*"))),
     );
     reads(
         &["400 function name is invalid, must start with a letter and can contain letters, numbers and dashes"],
-        ToolName(demands(false, None, Some("[a-zA-Z][a-zA-Z0-9_-]*"))),
+        ToolName(form(None, Some("[a-zA-Z][a-zA-Z0-9_-]*"))),
     );
-    reads(&["400 invalid tool_call_id"], CallId(demands(true, Some(40), plain)));
+    reads(&["400 invalid tool_call_id"], CallId(unique(Some(40), plain)));
     reads(
         &["400 messages.2.toolUse.name failed: Member must have length less than or equal to 64"],
-        ToolName(demands(false, Some(64), None)),
+        ToolName(form(Some(64), None)),
     );
-    reads(
-        &[r"400 Invalid 'input[3].name': expected '^[\w.]{1,32}$'"],
-        ToolName(demands(false, None, Some(r"[\w.]{1,32}"))),
-    );
+    reads(&[r"400 Invalid 'input[3].name': expected '^[\w.]{1,32}$'"], ToolName(form(None, Some(r"[\w.]{1,32}"))));
     reads(&["400 messages.1.content.0.tool_use.input: Input should be a valid dictionary"], Arguments);
     reads(&["400 unexpected `tool_use_id` found in `tool_result` blocks", "400 tool_call_id a is not found"], Pairing);
 }
