@@ -3,27 +3,46 @@
 
 use pisess::check::{Options, plan_repair};
 use pisess::edit::{SlimOptions, convert, fork, slim};
-use pisess::{Error, Session};
+use pisess::{Detail, Error, Session};
+
+const PATH: &str = "/nowhere/fuzz.jsonl";
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    let Ok(session) = Session::from_bytes("/nowhere/fuzz.jsonl", bytes.to_vec()) else { return };
+    let Ok(session) = Session::from_bytes(PATH, bytes.to_vec()) else { return };
+    read_everything(&session);
+    plan_other_edits(&session);
+    // The length chooses the option, so that the fuzzer tries both.
+    repair_twice(&session, &Options { keep_partial: bytes.len().is_multiple_of(2), leaf: None });
+});
+
+fn read_everything(session: &Session) {
     session.overview();
-    session.layout(false);
+    session.layout(Detail::Landmarks);
     pisess::json::to_string(&session.context(session.active_leaf()));
-    session.entries().for_each(|row| drop(session.view(row).headline()));
+    for row in session.entries() {
+        session.view(row).headline();
+    }
+}
 
-    // These may refuse, but not panic.
+/// These may refuse, but not panic.
+fn plan_other_edits(session: &Session) {
     let everything = SlimOptions { branches: true, details: true, custom: Vec::new(), keep_images: Some(0) };
-    drop((fork(&session, None), convert(&session), slim(&session, &everything)));
+    let _ = fork(session, None);
+    let _ = convert(session);
+    let _ = slim(session, &everything);
+}
 
-    let options = Options { keep_partial: bytes.len().is_multiple_of(2), leaf: None };
-    let repair = match plan_repair(&session, &options) {
+fn repair_twice(session: &Session, options: &Options) {
+    let repair = match plan_repair(session, options) {
         Err(Error::NotASession { .. }) => return,
         repair => repair.unwrap(),
     };
-    if let Some(repaired) = repair.repaired.filter(|_| repair.remaining.is_empty()) {
-        let reopened = Session::from_bytes("/nowhere/fuzz.jsonl", repaired.to_bytes()).unwrap();
-        let again = plan_repair(&reopened, &options).unwrap();
-        assert!(again.repaired.is_none() && again.remaining.is_empty(), "{:?}", again.fixes);
+    if !repair.remaining.is_empty() {
+        return;
     }
-});
+    let Some(repaired) = repair.repaired else { return };
+    let reopened = Session::from_bytes(PATH, repaired.to_bytes()).unwrap();
+    let again = plan_repair(&reopened, options).unwrap();
+    assert!(again.repaired.is_none(), "{:?}", again.fixes);
+    assert!(again.remaining.is_empty(), "{:?}", again.fixes);
+}

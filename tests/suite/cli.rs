@@ -221,16 +221,15 @@ fn every_command_has_an_example_a_completion_and_a_part_of_the_manual() {
         .filter_map(|line| line.strip_prefix("  ")?.split(' ').next())
         .filter(|name| !["", "help"].contains(name))
         .collect();
-    let (manual, completions) = (sandbox.run("man").out, sandbox.run("completions zsh").out);
-    assert!(names.len() >= 19 && manual.contains("max\\-cost"));
+    let manual = sandbox.run("man").out;
+    let completions = sandbox.run("completions zsh").out;
+    assert!(names.len() >= 19);
+    assert!(manual.contains("max\\-cost"));
     for name in names {
         let example = format!("\n  pisess {name}");
         sandbox.run(&format!("{name} --help")).ends(0, &example);
-        assert!(
-            manual.contains(&format!(".SH \"PISESS {}\"", name.to_uppercase()))
-                && completions.contains(&format!("({name})")),
-            "{name}"
-        );
+        assert!(manual.contains(&format!(".SH \"PISESS {}\"", name.to_uppercase())), "{name}");
+        assert!(completions.contains(&format!("({name})")), "{name}");
     }
 }
 

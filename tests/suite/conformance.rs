@@ -1,7 +1,7 @@
 //! pisess beside the real Pi. Run with `PI_HOME=$(scripts/install-pi) cargo test -- --ignored conformance`.
 
 use std::path::{Path, PathBuf};
-use std::process::{Command, Output};
+use std::process::Command;
 use std::time::Duration;
 
 use pisess::check::{RULES, Severity};
@@ -94,20 +94,22 @@ fn pi_sends_a_sound_request_for_each_repaired_fixture() {
 fn interface_survives(sandbox: &Sandbox, file: &Path) -> bool {
     let tmux = |args: &[&str]| Command::new("tmux").arg("-S").arg(sandbox.path("tmux")).args(args).output().unwrap();
     let cli = pi::home().join("node_modules/@earendil-works/pi-coding-agent/dist/cli.js");
-    let (home, node) = (sandbox.path("home"), pi::home().join("node/bin/node"));
+    let home = sandbox.path("home");
+    let node = pi::home().join("node/bin/node");
     let start = format!("HOME={home:?} PI_OFFLINE=1 {node:?} {cli:?} --offline --session {file:?}");
     assert!(tmux(&["new-session", "-d", "-x", "120", "-y", "50", &start]).status.success());
-    let mut attempts = (0..100).map(|_| {
+    for _ in 0..100 {
         // Keys that arrive while Pi is starting are lost, so they are typed until they take effect.
         tmux(&["send-keys", "C-u", "/tree", "Enter"]);
         std::thread::sleep(Duration::from_millis(500));
-        tmux(&["capture-pane", "-p"])
-    });
-    let is_settled =
-        |screen: &Output| !screen.status.success() || String::from_utf8_lossy(&screen.stdout).contains("Session Tree");
-    let survives = attempts.find(is_settled).expect("Pi neither exits nor draws the tree").status.success();
-    tmux(&["kill-server"]);
-    survives
+        let screen = tmux(&["capture-pane", "-p"]);
+        let is_running = screen.status.success();
+        if !is_running || String::from_utf8_lossy(&screen.stdout).contains("Session Tree") {
+            tmux(&["kill-server"]);
+            return is_running;
+        }
+    }
+    panic!("Pi neither exits nor draws the tree");
 }
 
 #[test]
@@ -131,28 +133,29 @@ fn pis_interface_exits_on_each_crash_fixture_until_it_is_repaired() {
 fn pis_context_for_a_fork_is_its_context_at_that_leaf() {
     let sandbox = Sandbox::new();
     let files = grown_by_pi(&sandbox, 20);
-    let (mut forks, mut expected) = (Vec::new(), Vec::new());
+    let mut forks = Vec::new();
+    let mut expected = Vec::new();
     for (file, contexts) in files.iter().zip(ask_of("contexts", &files)) {
         let session = Session::open(file).unwrap();
         for id in session.leaves().into_iter().map(|leaf| session.id(leaf)) {
-            forks.push(sandbox.write(
-                &format!("forks/{}.jsonl", forks.len()),
-                pisess::edit::fork(&session, Some(&id)).unwrap().session.to_bytes(),
-            ));
+            let fork = pisess::edit::fork(&session, Some(&id)).unwrap().session;
+            forks.push(sandbox.write(&format!("forks/{}.jsonl", forks.len()), fork.to_bytes()));
             expected.push(contexts[&id].clone());
         }
     }
     assert!(forks.len() > files.len());
-    ask_of("contexts", &forks)
-        .iter()
-        .zip(expected)
-        .for_each(|(contexts, expected)| assert_eq!(contexts["@"], expected));
+    for (contexts, expected) in ask_of("contexts", &forks).iter().zip(expected) {
+        assert_eq!(contexts["@"], expected);
+    }
 }
 
 /// A sandbox whose Pi has one model, `mock/m`, on this server.
 fn pi_on(mock: &Mock, api: &str) -> Sandbox {
-    let version = [("anthropic-messages", ""), ("google-generative-ai", "/v1beta")];
-    let version = version.iter().find(|(name, _)| *name == api).map_or("/v1", |(_, version)| version);
+    let version = match api {
+        "anthropic-messages" => "",
+        "google-generative-ai" => "/v1beta",
+        _ => "/v1",
+    };
     let model = json!({ "id": "m", "reasoning": true });
     let provider =
         json!({ "api": api, "baseUrl": format!("{}{version}", mock.url), "apiKey": "none", "models": [model] });

@@ -10,7 +10,8 @@ use serde_json::{Value, json};
 
 use crate::conformance::ask_of;
 use crate::damage::{holds_under_damage, seeds};
-use crate::support::grow::{Log, call, grow, image, text, usage};
+use crate::support::faults::Faults;
+use crate::support::grow::{Branches, Log, call, grow, image, text, usage};
 use crate::support::{Sandbox, errors, marks, marks_in, pi, repaired, session, strict};
 
 const BLOB: &str = "00112233445566778899aabbccddeeff00112233445566778899aabbccddeeff";
@@ -39,57 +40,99 @@ fn in_short_spelling(mut log: Log) -> Log {
     log
 }
 
+/// The log as harness version 4 writes it: each line adds an entry and moves the branch's tip to it.
 fn as_transactions(log: &Log) -> String {
     let header = json!({ "kind": "header", "v": 4, "id": "v4", "createdAt": 1_767_225_600_000_u64, "cwd": "/tmp" });
-    let line = |(number, entry): (usize, &Value)| {
-        let mut write = entry.clone();
-        (write["kind"], write["seq"], write["timestamp"]) =
-            ("entry".into(), (2 * number).into(), 1_767_225_600_000_u64.into());
-        json!([write, { "kind": "value", "op": "set", "seq": 2 * number + 1, "namespace": "pi.branch.tip", "key": "main", "value": entry["id"] }])
-    };
-    [header].into_iter().chain(log.lines.iter().enumerate().skip(1).map(line)).map(|line| format!("{line}\n")).collect()
+    let mut file = format!("{header}\n");
+    for (number, entry) in log.lines.iter().enumerate().skip(1) {
+        let mut add_entry = entry.clone();
+        add_entry["kind"] = "entry".into();
+        add_entry["seq"] = (2 * number).into();
+        add_entry["timestamp"] = 1_767_225_600_000_u64.into();
+        let move_tip = json!({
+            "kind": "value",
+            "op": "set",
+            "seq": 2 * number + 1,
+            "namespace": "pi.branch.tip",
+            "key": "main",
+            "value": entry["id"],
+        });
+        file += &format!("{}\n", json!([add_entry, move_tip]));
+    }
+    file
 }
 
-/// For each dialect a file, and the marks that its owner sends.
-pub fn examples() -> Vec<(&'static str, String, &'static str)> {
-    let chat = || Log::new().user("[1]").says("[2]").user("[3]").says("[4]");
-    let tail = json!([{ "role": "user", "content": [text("[kept]")], "timestamp": 1 }]);
-    let harness =
-        chat().entry(json!({ "type": "compaction", "summary": "[sum]", "tokensBefore": 9, "retainedTail": tail }));
-    let harness = leaf(
-        harness.entry(json!({ "type": "active_tools_change", "activeToolNames": [] })).says("[5]").user("[left]"),
-        "e7",
-    );
+/// The log as the events that Pi prints in its JSON mode.
+fn as_events(mut log: Log) -> String {
+    for line in &mut log.lines {
+        if line["type"] == "message" {
+            *line = json!({ "type": "message_end", "message": line["message"] });
+        }
+    }
+    log.text()
+}
 
+fn chat() -> Log {
+    Log::new().user("[1]").says("[2]").user("[3]").says("[4]")
+}
+
+fn harness_v3_file() -> String {
+    let tail = json!([{ "role": "user", "content": [text("[kept]")], "timestamp": 1 }]);
+    let log = chat()
+        .entry(json!({ "type": "compaction", "summary": "[sum]", "tokensBefore": 9, "retainedTail": tail }))
+        .entry(json!({ "type": "active_tools_change", "activeToolNames": [] }))
+        .says("[5]")
+        .user("[left]");
+    leaf(log, "e7").text()
+}
+
+fn oh_my_pi_file() -> String {
     let picture = json!({ "type": "image", "mimeType": "image/png", "data": format!("blob:sha256:{BLOB}") });
-    let omp = chat()
+    let log = chat()
         .entry(json!({ "type": "reset_boundary" }))
-        .entry(json!({ "type": "model_change", "model": "anthropic/claude-x" }));
-    let omp = omp
+        .entry(json!({ "type": "model_change", "model": "anthropic/claude-x" }))
         .user("")
         .with(json!({ "content": [text("[5]"), picture] }))
-        .message(json!({ "role": "developer", "content": [text("[6]")] }));
-    let omp = omp.reply(&[text("[7]"), call("unanswered")]).entry(json!({ "type": "mode_change", "mode": "plan" }));
+        .message(json!({ "role": "developer", "content": [text("[6]")] }))
+        .reply(&[text("[7]"), call("unanswered")])
+        .entry(json!({ "type": "mode_change", "mode": "plan" }));
+    with_title_slot(log).text()
+}
 
-    let spelt = json!({ "type": "functionCall", "id": "c", "name": "bash", "input": {} });
-    let claw =
-        Log::new().user("[1]").reply(&[call("old")]).result("old", "[2]").user("[3]").note("[aside]").says("[4]");
-    let claw = claw.entry(json!({ "type": "reset", "reason": "new", "firstKeptEntryId": "e3" })).reply(&[spelt]);
-    let claw = claw.message(json!({ "role": "toolResult", "tool_call_id": "c", "toolName": "bash", "content": "[5]" }));
-    let mut claw = claw.user("[side]");
-    claw.lines[10]["appendMode"] = "side".into();
+fn openclaw_file() -> String {
+    let mut log = Log::new()
+        .user("[1]")
+        .reply(&[call("old")])
+        .result("old", "[2]")
+        .user("[3]")
+        .note("[aside]")
+        .says("[4]")
+        .entry(json!({ "type": "reset", "reason": "new", "firstKeptEntryId": "e3" }))
+        .reply(&[json!({ "type": "functionCall", "id": "c", "name": "bash", "input": {} })])
+        .message(json!({ "role": "toolResult", "tool_call_id": "c", "toolName": "bash", "content": "[5]" }))
+        .user("[side]");
+    log.lines[10]["appendMode"] = "side".into();
+    log.says("[6]").text()
+}
 
+/// A file in one dialect.
+pub struct Example {
+    pub dialect: &'static str,
+    pub file: String,
+    /// The marks that the program which owns the file sends to the model.
+    pub sent: &'static str,
+}
+
+pub fn examples() -> Vec<Example> {
     let tools = chat().reply(&[call("a"), call("b")]).result("a", "[5]").result("b", "[6]");
-    let events = chat().lines.into_iter().map(|line| {
-        if line["type"] == "message" { json!({ "type": "message_end", "message": line["message"] }) } else { line }
-    });
+    let deferred = tools.clone().says("[no]").with(json!({ "stopReason": "deferred" }));
     vec![
-        ("harness-v3", harness.text(), "sum kept 5"),
-        ("oh-my-pi", with_title_slot(omp).text(), "5 6 7"),
-        ("openclaw", claw.says("[6]").text(), "3 4 5 6"),
-        ("pi-short", in_short_spelling(tools.clone()).text(), "1 2 3 4 5 6"),
-        ("harness-v4", as_transactions(&tools.says("[no]").with(json!({ "stopReason": "deferred" }))), "1 2 3 4 5 6"),
-        ("pi-json-log", events.map(|event| format!("{event}\n")).collect(), "1 2 3 4"),
+        Example { dialect: "harness-v3", file: harness_v3_file(), sent: "sum kept 5" },
+        Example { dialect: "oh-my-pi", file: oh_my_pi_file(), sent: "5 6 7" },
+        Example { dialect: "openclaw", file: openclaw_file(), sent: "3 4 5 6" },
+        Example { dialect: "pi-short", file: in_short_spelling(tools).text(), sent: "1 2 3 4 5 6" },
+        Example { dialect: "harness-v4", file: as_transactions(&deferred), sent: "1 2 3 4 5 6" },
+        Example { dialect: "pi-json-log", file: as_events(chat()), sent: "1 2 3 4" },
     ]
 }
 
@@ -101,7 +144,7 @@ pub fn sandbox_with_blob() -> Sandbox {
 
 #[test]
 fn each_dialect_is_named_read_by_every_command_and_converted() {
-    for (dialect, file, sent) in examples() {
+    for Example { dialect, file, sent } in examples() {
         let sandbox = sandbox_with_blob();
         sandbox.write("s.jsonl", &file);
         assert_eq!(marks(&sandbox.open("s.jsonl")), sent, "{dialect}");
@@ -124,17 +167,13 @@ fn each_dialect_is_named_read_by_every_command_and_converted() {
         assert_eq!(marks_in(&asked["requests"][0]["body"].to_string()).join(" "), sent, "{dialect}");
         for name in ["pi.jsonl", "fork.jsonl"] {
             let converted = sandbox.open(name);
-            assert_eq!(
-                (converted.dialect(), marks(&converted).as_str(), errors(&converted)),
-                ("pi", sent, vec![]),
-                "{dialect}"
-            );
+            assert_eq!(converted.dialect(), "pi", "{dialect}");
+            assert_eq!(marks(&converted).as_str(), sent, "{dialect}");
+            assert_eq!(errors(&converted), [""; 0], "{dialect}");
             assert_eq!(String::from_utf8(converted.to_bytes()).unwrap().contains("iVBOR"), dialect == "oh-my-pi");
         }
-        assert_eq!(
-            (sandbox.read("s.jsonl"), sandbox.open("pi.jsonl").usage()),
-            (file.into_bytes(), sandbox.open("s.jsonl").usage())
-        );
+        assert_eq!(sandbox.read("s.jsonl"), file.into_bytes());
+        assert_eq!(sandbox.open("pi.jsonl").usage(), sandbox.open("s.jsonl").usage());
     }
 }
 
@@ -142,16 +181,13 @@ fn each_dialect_is_named_read_by_every_command_and_converted() {
 #[ignore = "needs Pi"]
 fn pi_sends_the_owners_conversation_from_a_converted_file() {
     let sandbox = sandbox_with_blob();
-    for (dialect, file, sent) in examples() {
+    for Example { dialect, file, sent } in examples() {
         let converted = edit::convert(&Session::open(sandbox.write("s.jsonl", file)).unwrap()).unwrap().session;
         let file = sandbox.write("pi.jsonl", converted.to_bytes());
         let body =
             pi::ask(json!([["request", file, "anthropic-messages", "anthropic", "claude-sonnet-4-5"]])).remove(0);
-        assert_eq!(
-            (marks_in(&body.to_string()).join(" "), strict::judge("anthropic-messages", &body)),
-            (sent.to_owned(), Ok(())),
-            "{dialect}"
-        );
+        assert_eq!(marks_in(&body.to_string()).join(" "), sent.to_owned(), "{dialect}");
+        assert_eq!(strict::judge("anthropic-messages", &body), Ok(()), "{dialect}");
         assert_eq!(ask_of("contexts", &[file])[0]["@"], json!(converted.context(converted.active_leaf())));
     }
 }
@@ -159,7 +195,7 @@ fn pi_sends_the_owners_conversation_from_a_converted_file() {
 #[test]
 fn random_damage_to_a_dialect_loses_nothing_that_survived_it() {
     for seed in seeds(400) {
-        let log = grow(&mut Rng::with_seed(seed), 6, true);
+        let log = grow(&mut Rng::with_seed(seed), 6, Branches::Allowed);
         // Two marks of the dialect, since damage may take one.
         let marked = |mark: Value| log.clone().entry(mark.clone()).says("[y]").user("[z]").entry(mark);
         let (log, dialect) = match seed % 4 {
@@ -181,20 +217,23 @@ fn random_damage_to_a_dialect_loses_nothing_that_survived_it() {
             _ => (in_short_spelling(log), "pi-short"),
         };
         assert_eq!(session(log.text()).dialect(), dialect);
-        holds_under_damage(&log, seed, seed % 4 < 2);
+        let faults = if seed % 4 < 2 { Faults::StructureAndContent } else { Faults::Structure };
+        holds_under_damage(&log, seed, faults);
     }
 }
 
 #[test]
 fn a_rewrite_keeps_the_title_slot_and_the_blob_references() {
-    let (sandbox, file) = (sandbox_with_blob(), examples().remove(1).1);
+    let sandbox = sandbox_with_blob();
+    let file = oh_my_pi_file();
     sandbox.write("s.jsonl", file.replacen("\"e2\",\"parentId", "\"e2\",\"par", 1) + "{\"type\":\"mess");
     for line in
         ["repair s.jsonl", "slim s.jsonl --images --keep-images 0 --branches", "move /tmp /elsewhere --session-dir ."]
     {
         sandbox.run(line).ends(0, "");
         let after = String::from_utf8(sandbox.read("s.jsonl")).unwrap();
-        assert!(after[..256] == file[..256] && after.contains(BLOB), "{line}");
+        assert!(after[..256] == file[..256], "{line}");
+        assert!(after.contains(BLOB), "{line}");
     }
     assert_eq!(sandbox.open("s.jsonl").name().as_deref(), Some("Slot title"));
 }
@@ -227,18 +266,21 @@ fn relatives_are_named_and_never_written_to() {
         (json!({ "traceSchema": "openclaw-trajectory" }), "OpenClaw trajectory"),
     ];
     for (first, name) in firsts {
-        let (sandbox, file) = (Sandbox::new(), format!("{first}\n{{\"torn"));
+        let sandbox = Sandbox::new();
+        let file = format!("{first}\n{{\"torn");
         sandbox.write("s.jsonl", &file);
-        ["validate", "repair", "slim", "convert -o out.jsonl"]
-            .iter()
-            .for_each(|command| drop(sandbox.run(&format!("{command} s.jsonl")).ends(2, name)));
-        assert_eq!((sandbox.read("s.jsonl"), sandbox.names("").len()), (file.into_bytes(), 1));
+        for command in ["validate", "repair", "slim", "convert -o out.jsonl"] {
+            sandbox.run(&format!("{command} s.jsonl")).ends(2, name);
+        }
+        assert_eq!(sandbox.read("s.jsonl"), file.into_bytes());
+        assert_eq!(sandbox.names("").len(), 1);
     }
 }
 
 #[test]
 fn archives_are_read_and_not_rewritten() {
-    let (sandbox, file) = (Sandbox::new(), Log::new().user("[1]").text() + "{\"torn");
+    let sandbox = Sandbox::new();
+    let file = Log::new().user("[1]").text() + "{\"torn";
     let mut gzip = flate2::write::GzEncoder::new(Vec::new(), Default::default());
     gzip.write_all(file.as_bytes()).unwrap();
     for (name, bytes) in

@@ -6,53 +6,74 @@ use pisess::{edit, json};
 use serde_json::{Value, json};
 use unicode_width::UnicodeWidthStr;
 
-use crate::support::grow::{Log, call, grow};
+use crate::support::grow::{Branches, Log, call, grow, pick};
 use crate::support::{Sandbox, errors, marks, session};
 
 /// The ids from the root to `id`, by following `parentId` in the plain JSON.
 fn walk(log: &Log, id: &str) -> Vec<String> {
-    let parent =
-        |id: &String| log.lines.iter().find(|line| line["id"] == **id)?["parentId"].as_str().map(str::to_owned);
-    std::iter::successors(Some(id.to_owned()), parent).collect::<Vec<_>>().into_iter().rev().collect()
+    let mut path = Vec::new();
+    let mut next = Some(id);
+    while let Some(id) = next {
+        path.push(id.to_owned());
+        let entry = log.lines.iter().find(|line| line["id"] == id).unwrap();
+        next = entry["parentId"].as_str();
+    }
+    path.reverse();
+    path
 }
 
 #[test]
 fn base_and_counts_agree_with_a_plain_walk() {
     for seed in 0..200 {
         let random = &mut Rng::with_seed(seed);
-        let log = grow(random, 10, true);
+        let log = grow(random, 10, Branches::Allowed);
         let session = session(log.text());
         let [a, b] = [0, 1].map(|_| format!("e{}", random.usize(1..log.lines.len())));
-        let (left, right) = (walk(&log, &a), walk(&log, &b));
+        let left = walk(&log, &a);
+        let right = walk(&log, &b);
         let shared = left.iter().zip(&right).take_while(|(a, b)| a == b).count();
         let diff = Diff::new((&session, session.resolve(&a).ok()), (&session, session.resolve(&b).ok()), false);
         assert_eq!(diff.left.base.map(|base| session.id(base)).as_ref(), left[..shared].last());
-        assert_eq!((diff.left.rows.len(), diff.right.rows.len()), (left.len() - shared, right.len() - shared));
-        let widths = |step: &Step| match *step {
-            Step::Same(same) => (same, same),
-            Step::Left(_) => (1, 0),
-            Step::Right(_) => (0, 1),
-            Step::Changed(..) => (1, 1),
-        };
-        let covered = diff.steps.iter().map(widths).fold((0, 0), |sum, step| (sum.0 + step.0, sum.1 + step.1));
-        assert_eq!((covered, diff.is_equal()), ((left.len() - shared, right.len() - shared), a == b));
+        assert_eq!(diff.left.rows.len(), left.len() - shared);
+        assert_eq!(diff.right.rows.len(), right.len() - shared);
+
+        let mut covered_left = 0;
+        let mut covered_right = 0;
+        for step in &diff.steps {
+            let (on_left, on_right) = match *step {
+                Step::Same(same) => (same, same),
+                Step::Left(_) => (1, 0),
+                Step::Right(_) => (0, 1),
+                Step::Changed(..) => (1, 1),
+            };
+            covered_left += on_left;
+            covered_right += on_right;
+        }
+        assert_eq!(covered_left, left.len() - shared);
+        assert_eq!(covered_right, right.len() - shared);
+        assert_eq!(diff.is_equal(), a == b);
     }
+}
+
+fn random_text(random: &mut Rng) -> String {
+    let mut text = String::new();
+    for _ in 0..random.usize(..40) {
+        text += pick(random, &["the ", "cart", "\n", "价格", "整", ", ", "😀"]);
+    }
+    text
 }
 
 #[test]
 fn word_changes_give_back_both_texts() {
     let random = &mut Rng::with_seed(7);
-    let mut text = || {
-        (0..random.usize(..40))
-            .map(|_| ["the ", "cart", "\n", "价格", "整", ", ", "😀"][random.usize(..7)])
-            .collect::<String>()
-    };
     for _ in 0..500 {
-        let (old, new) = (text(), text());
+        let old = random_text(random);
+        let new = random_text(random);
         let spans = word_changes(&old, &new);
         let without =
             |side| spans.iter().filter(|span| span.change != side).map(|span| span.text.as_str()).collect::<String>();
-        assert_eq!((without(Change::Added), without(Change::Removed)), (old, new));
+        assert_eq!(without(Change::Added), old);
+        assert_eq!(without(Change::Removed), new);
     }
 }
 
@@ -117,14 +138,21 @@ fn contexts_can_be_equal_where_paths_are_not() {
 #[test]
 fn a_fork_has_the_context_and_the_labels_of_its_path() {
     for seed in 0..60 {
-        let log = grow(&mut Rng::with_seed(seed), 8, seed % 3 > 0);
-        let source = session(if seed % 3 > 0 { log } else { log.version_1() }.text());
+        let random = &mut Rng::with_seed(seed);
+        let log = if seed % 3 == 0 {
+            grow(random, 8, Branches::Never).version_1()
+        } else {
+            grow(random, 8, Branches::Allowed)
+        };
+        let source = session(log.text());
         for leaf in source.leaves() {
             let fork = session(edit::fork(&source, Some(&source.id(leaf))).unwrap().session.to_bytes());
             assert_eq!(json!(fork.context(fork.active_leaf())), json!(source.context(Some(leaf))));
             let labels = source.labels().into_iter().filter(|&(row, _)| source.is_on_path(row, leaf));
             assert!(labels.map(|(_, label)| label).eq(fork.labels().into_values()));
-            assert!(errors(&fork).is_empty() && fork.leaves().len() == 1 && fork.header().version == 3);
+            assert!(errors(&fork).is_empty());
+            assert_eq!(fork.leaves().len(), 1);
+            assert_eq!(fork.header().version, 3);
             assert!(Diff::new((&source, Some(leaf)), (&fork, fork.active_leaf()), false).is_equal());
         }
     }
@@ -157,7 +185,8 @@ fn a_fork_names_its_parent_and_overwrites_nothing() {
 
 #[test]
 fn what_a_transcript_leaves_out_still_counts_as_a_difference() {
-    let (sandbox, chat) = (Sandbox::new(), || Log::new().user("a").says("b"));
+    let sandbox = Sandbox::new();
+    let chat = || Log::new().user("a").says("b");
     let shell = |excluded: bool| {
         chat()
             .message(json!({ "role": "bashExecution", "command": "ls", "output": "", "excludeFromContext": excluded }))

@@ -5,18 +5,27 @@ use pisess::json::{items, text as text_of};
 use pisess::store::project_folder_name;
 use serde_json::{Value, json};
 
-use crate::support::grow::{Log, call, grow, image, text, thinking, usage};
+use crate::support::grow::{Branches, Log, call, grow, image, text, thinking, usage};
 use crate::support::{Sandbox, pi};
 
 const SESSIONS: &str = "home/.pi/agent/sessions";
 
 fn in_project(mut log: Log, id: &str, cwd: &str) -> Log {
-    (log.lines[0]["id"], log.lines[0]["cwd"]) = (id.into(), cwd.into());
+    log.lines[0]["id"] = id.into();
+    log.lines[0]["cwd"] = cwd.into();
     log
 }
 
+/// One field of each row, as text.
 fn column(list: &Value, key: &str) -> Vec<String> {
-    items(list).iter().map(|row| row[key].as_str().map_or_else(|| row[key].to_string(), str::to_owned)).collect()
+    let mut column = Vec::new();
+    for row in items(list) {
+        match row[key].as_str() {
+            Some(text) => column.push(text.to_owned()),
+            None => column.push(row[key].to_string()),
+        }
+    }
+    column
 }
 
 #[test]
@@ -54,69 +63,87 @@ fn ls_nests_forks_filters_and_names_what_is_damaged() {
     sandbox.run("ls s").ends(0, "↳ first").ends(0, "Has errors: s/b.jsonl");
 }
 
-/// The totals of some logs, added up apart from the product.
-fn sum(logs: &[Log]) -> [f64; 5] {
-    let usages =
-        || logs.iter().flat_map(|log| &log.lines).map(|line| line.get("usage").unwrap_or(&line["message"]["usage"]));
-    ["/input", "/output", "/cacheRead", "/cacheWrite", "/cost/total"]
-        .map(|key| usages().filter_map(|usage| usage.pointer(key)?.as_f64()).sum())
+/// The tokens of each kind and the cost in some logs, added up apart from the product.
+fn plain_sums(logs: &[Log]) -> [f64; 5] {
+    let mut usages = Vec::new();
+    for line in logs.iter().flat_map(|log| &log.lines) {
+        usages.push(line.get("usage").unwrap_or(&line["message"]["usage"]));
+    }
+    let fields = ["/input", "/output", "/cacheRead", "/cacheWrite", "/cost/total"];
+    fields.map(|field| usages.iter().filter_map(|usage| usage.pointer(field)?.as_f64()).sum())
 }
 
-fn totals(rows: &[Value]) -> [f64; 5] {
-    ["input", "output", "cacheRead", "cacheWrite", "cost"]
-        .map(|key| (rows.iter().map(|row| row[key].as_f64().unwrap()).sum::<f64>() * 1024.0).round() / 1024.0)
+/// The same five numbers, added up over rows of a report.
+fn reported_sums(rows: &[Value]) -> [f64; 5] {
+    ["input", "output", "cacheRead", "cacheWrite", "cost"].map(|key| {
+        let sum: f64 = rows.iter().map(|row| row[key].as_f64().unwrap()).sum();
+        // Every true cost is a multiple of 1/1024, so this undoes any rounding in the report.
+        (sum * 1024.0).round() / 1024.0
+    })
+}
+
+/// However they are grouped, the stats of the folder `s` count what is in `logs` once, and nothing else.
+#[track_caller]
+fn assert_stats_count(sandbox: &Sandbox, logs: &[Log]) {
+    let expected = plain_sums(logs);
+    for by in ["day", "model", "project", "tool"] {
+        let stats = sandbox.run(&format!("stats s --by {by} --format json")).ends(0, "").json();
+        assert_eq!(reported_sums(&[stats["total"].clone()]), expected, "{by}");
+        assert_eq!(reported_sums(items(&stats["groups"])), expected, "{by}");
+    }
+}
+
+/// A random session that also has usage outside its replies. That of seed 0 is in version 1.
+fn with_usage_everywhere(seed: u64) -> Log {
+    let branches = if seed == 0 { Branches::Never } else { Branches::Allowed };
+    let mut log = grow(&mut Rng::with_seed(seed), 6, branches)
+        .entry(json!({ "type": "usage", "kind": "cache_warm", "usage": usage(5) }))
+        .entry(json!({ "type": "branch_summary", "summary": "s", "usage": usage(6) }))
+        .reply(&[call("z")])
+        .result("z", "")
+        .with(json!({ "usage": usage(7) }));
+    if seed == 0 {
+        log = log.version_1();
+    }
+    in_project(log, &format!("id{seed}"), &format!("/p{}", seed % 2))
 }
 
 #[test]
 fn stats_equal_a_plain_sum_however_much_is_forked() {
     let sandbox = Sandbox::new();
-    let log = |seed: u64| {
-        let log = grow(&mut Rng::with_seed(seed), 6, seed > 0)
-            .entry(json!({ "type": "usage", "kind": "cache_warm", "usage": usage(5) }));
-        let log = log
-            .entry(json!({ "type": "branch_summary", "summary": "s", "usage": usage(6) }))
-            .reply(&[call("z")])
-            .result("z", "")
-            .with(json!({ "usage": usage(7) }));
-        in_project(if seed == 0 { log.version_1() } else { log }, &format!("id{seed}"), &format!("/p{}", seed % 2))
-    };
-    let mut logs: Vec<Log> = (0..5).map(log).collect();
-    logs.iter().enumerate().for_each(|(number, log)| drop(sandbox.write(&format!("s/{number}.jsonl"), log.text())));
-    let check = |logs: &[Log]| {
-        for by in ["day", "model", "project", "tool"] {
-            let stats = sandbox.run(&format!("stats s --by {by} --format json")).ends(0, "").json();
-            assert_eq!(
-                (totals(&[stats["total"].clone()]), totals(items(&stats["groups"]))),
-                (sum(logs), sum(logs)),
-                "{by}"
-            );
-        }
-    };
-    check(&logs);
-    ["fork s/0.jsonl -o s/f0.jsonl", "fork s/1.jsonl -o s/f1.jsonl", "fork s/f1.jsonl -o s/a.jsonl"]
-        .iter()
-        .for_each(|line| drop(sandbox.run(line).ends(0, "")));
+    let mut logs: Vec<Log> = (0..5).map(with_usage_everywhere).collect();
+    for (number, log) in logs.iter().enumerate() {
+        sandbox.write(&format!("s/{number}.jsonl"), log.text());
+    }
+    assert_stats_count(&sandbox, &logs);
+
+    // Forks, a copy, and numbers that are written as strings change nothing.
+    for line in ["fork s/0.jsonl -o s/f0.jsonl", "fork s/1.jsonl -o s/f1.jsonl", "fork s/f1.jsonl -o s/a.jsonl"] {
+        sandbox.run(line).ends(0, "");
+    }
     // Pi gives a version 1 session random ids when it opens it.
     sandbox.write("s/f0.jsonl", String::from_utf8(sandbox.read("s/f0.jsonl")).unwrap().replace("\"000000", "\"abcdef"));
     sandbox.write("s/copy.jsonl", sandbox.read("s/2.jsonl"));
     sandbox.write("s/3.jsonl", logs[3].text().replace("\"output\":7", "\"output\":\"7\""));
-    check(&logs);
+    assert_stats_count(&sandbox, &logs);
+
+    // Nor do a fork of standard input, a repeated line, and a log of the same session's events.
     let piped = std::fs::File::open(sandbox.path("s/4.jsonl")).unwrap();
     crate::support::finish(sandbox.command(["fork", "-", "-o", "s/piped.jsonl"]).stdin(piped)).ends(0, "");
     sandbox.write("s/4.jsonl", format!("{}{}\n", logs[4].text(), logs[4].lines.last().unwrap()));
     let mut events = logs[3].clone();
-    events
-        .lines
-        .iter_mut()
-        .skip(1)
-        .for_each(|line| *line = json!({ "type": "message_end", "message": line["message"] }));
+    for line in &mut events.lines[1..] {
+        *line = json!({ "type": "message_end", "message": line["message"] });
+    }
     sandbox.write("s/0-log.jsonl", events.text());
-    check(&logs);
+    assert_stats_count(&sandbox, &logs);
+
+    // A reply that only a fork has is counted.
     let mut more = Log::new().says("only in the fork");
     more.lines[1]["id"] = "new".into();
     sandbox.write("s/a.jsonl", [sandbox.read("s/a.jsonl"), format!("{}\n", more.lines[1]).into()].concat());
     logs.push(more);
-    check(&logs);
+    assert_stats_count(&sandbox, &logs);
 }
 
 #[test]
@@ -165,7 +192,9 @@ fn search_reads_decoded_text_on_every_branch_and_nothing_else() {
         (&["parentId"], ""),
         (&["done"], "e3"),
     ];
-    cases.iter().for_each(|(words, found)| assert_eq!(hits(&sandbox, words), *found, "{words:?}"));
+    for (words, found) in cases {
+        assert_eq!(hits(&sandbox, words), found, "{words:?}");
+    }
     assert_eq!(column(&sandbox.run("search folded s.jsonl --format json").json()["matches"], "line"), ["6"]);
     sandbox.write("s.jsonl", Log::new().user("a").says("old").version_1().text() + "{\"torn");
     assert_eq!(hits(&sandbox, &["old"]), "00000002");
@@ -173,22 +202,36 @@ fn search_reads_decoded_text_on_every_branch_and_nothing_else() {
     sandbox.run("search -E '(' s.jsonl").ends(2, "unclosed group");
 }
 
+/// The inside of a JSON string for this text, with each character in one of its spellings, chosen at random.
+fn escape_at_random(text: &str, random: &mut Rng) -> String {
+    let mut escaped = String::new();
+    for character in text.chars() {
+        let units: Vec<u16> = character.to_string().encode_utf16().collect();
+        match random.u8(..8) {
+            0 => escaped.extend(units.iter().map(|unit| format!("\\u{unit:04x}"))),
+            1 => escaped.extend(units.iter().map(|unit| format!("\\u{unit:04X}"))),
+            2 if character == '/' => escaped += "\\/",
+            _ => {
+                let quoted = json!(character).to_string();
+                escaped += &quoted[1..quoted.len() - 1];
+            }
+        }
+    }
+    escaped
+}
+
 #[test]
 fn search_finds_text_however_it_is_escaped() {
-    let (sandbox, random) = (Sandbox::new(), &mut Rng::with_seed(1));
+    let sandbox = Sandbox::new();
+    let random = &mut Rng::with_seed(1);
     let phrase = "a/b \"Q\"\n\\修😀\t\x1b<é";
-    let mut spell = || -> String {
-        let escape = |c: char| match random.u8(..8) {
-            0 => c.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")).collect(),
-            1 => c.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04X}")).collect(),
-            2 if c == '/' => "\\/".to_owned(),
-            _ => json!(c).to_string().strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).unwrap().to_owned(),
-        };
-        phrase.chars().map(escape).collect()
-    };
     let log = (0..200).fold(Log::new(), |log, _| log.user("PHRASE").says(&"filler ".repeat(4000)));
-    sandbox
-        .write("s.jsonl", log.text().lines().map(|line| line.replace("PHRASE", &spell()) + "\n").collect::<String>());
+    let mut file = String::new();
+    for line in log.text().lines() {
+        file += &line.replace("PHRASE", &escape_at_random(phrase, random));
+        file += "\n";
+    }
+    sandbox.write("s.jsonl", file);
     let all = (0..200).map(|turn| format!("e{}", 2 * turn + 1)).collect::<Vec<_>>().join(" ");
     for words in [&[phrase][..], &["/"], &["😀"], &["-i", "\"q\"\n"], &["-E", r"\w+ .Q.\s"], &["-i", "É"]] {
         assert_eq!(hits(&sandbox, words), all, "{words:?}");
@@ -196,6 +239,8 @@ fn search_finds_text_however_it_is_escaped() {
 }
 
 /// A project `old` with a session, its side files and a session of a subfolder; and a fork in another project.
+///
+/// The function gives the place in the sandbox where Pi keeps a named file of a project.
 fn renamed_project() -> (Sandbox, impl Fn(&str, &str) -> String) {
     let sandbox = Sandbox::new();
     let root = sandbox.path("");
@@ -203,7 +248,9 @@ fn renamed_project() -> (Sandbox, impl Fn(&str, &str) -> String) {
         move |project: &str, name: &str| format!("{SESSIONS}/{}/{name}", project_folder_name(&root.join(project)));
     let write = |project: &str, id: &str, parent: Option<&str>| {
         let mut log = in_project(Log::new().user("hi").says("ok"), id, sandbox.path(project).to_str().unwrap());
-        parent.into_iter().for_each(|parent| log.lines[0]["parentSession"] = sandbox.path(parent).to_str().into());
+        if let Some(parent) = parent {
+            log.lines[0]["parentSession"] = sandbox.path(parent).to_str().into();
+        }
         sandbox.write(&place(project, &format!("{id}.jsonl")), log.text());
     };
     write("old", "a", None);
@@ -259,14 +306,12 @@ fn move_overwrites_nothing_and_finishes_when_it_is_run_again() {
         let (sandbox, place) = renamed_project();
         let obstacle = sandbox.write(&place("new", name), "mine");
         sandbox.run("move old new").ends(1, "never overwritten");
-        assert_eq!(
-            (sandbox.read(&place("new", name)), sandbox.open(&place("old", "a.jsonl")).entries().count()),
-            (b"mine".to_vec(), 2)
-        );
+        assert_eq!(sandbox.read(&place("new", name)), b"mine".to_vec());
+        assert_eq!(sandbox.open(&place("old", "a.jsonl")).entries().count(), 2);
         assert_eq!(sandbox.names(&place("old", "")).len(), 3);
         std::fs::remove_file(&obstacle).unwrap();
         if name != "a.jsonl" && cfg!(unix) {
-            // As a run leaves it that is killed after the header, between a link and the unlink.
+            // As if an earlier run had rewritten the header, and been killed between linking this file and unlinking it.
             let [old, new] = ["old", "new"].map(|project| json!(sandbox.path(project)).to_string());
             sandbox.write(
                 &place("old", "a.jsonl"),
@@ -304,8 +349,9 @@ fn pi_lists_and_resumes_a_moved_session_as_ls_lists_it() {
 #[test]
 fn a_folder_needs_only_a_few_open_files() {
     let sandbox = Sandbox::new();
-    (0..400)
-        .for_each(|number| drop(sandbox.write(&format!("s/{number}.jsonl"), Log::new().user("hi").says("ok").text())));
+    for number in 0..400 {
+        sandbox.write(&format!("s/{number}.jsonl"), Log::new().user("hi").says("ok").text());
+    }
     for words in ["ls", "stats", "search hi", "validate", "slim"] {
         let script = format!("ulimit -n 32 && RAYON_NUM_THREADS=4 {} {words} s", env!("CARGO_BIN_EXE_pisess"));
         crate::support::finish(std::process::Command::new("sh").args(["-c", &script]).current_dir(sandbox.path("")))
@@ -315,7 +361,8 @@ fn a_folder_needs_only_a_few_open_files() {
 
 #[test]
 fn a_long_name_is_one_group_wherever_it_falls_in_its_line() {
-    let (model, tool) = ("model-".repeat(30), "tool_".repeat(40));
+    let model = "model-".repeat(30);
+    let tool = "tool_".repeat(40);
     let mut log = Log::new().user("q");
     for padding in 600..640 {
         let call = json!({ "type": "toolCall", "id": "c", "name": tool, "arguments": {} });

@@ -1,5 +1,6 @@
 //! Seeded properties of salvage: a repair may leave a marked gap, and may never state what did not happen.
 
+use std::ops::Range;
 use std::sync::LazyLock;
 
 use fastrand::Rng;
@@ -9,32 +10,36 @@ use regex::Regex;
 use serde_json::{Value, json};
 
 use crate::damage::seeds;
-use crate::support::grow::{Log, grow};
+use crate::support::grow::{Branches, Log, grow, pick};
 use crate::support::{repaired_with, session};
 
 /// A session in which every word says which line it is on, and results have their fields in either order.
-fn wordy(random: &mut Rng, has_ids: bool) -> Log {
-    let mut log = grow(random, 5, has_ids);
+fn wordy(random: &mut Rng, branches: Branches) -> Log {
+    let mut log = grow(random, 5, branches);
     for (line, entry) in log.lines.iter_mut().enumerate() {
         let mut word = 0;
         for text in prose_of(entry) {
             text.clear();
-            let length = [2, 30, 400][random.usize(..3)];
-            for _ in 0..random.usize(1..=length) {
+            let most_words = pick(random, &[2, 30, 400]);
+            for _ in 0..random.usize(1..=most_words) {
                 word += 1;
-                *text += &format!(
-                    "L{line}w{word}{}",
-                    [" ", " ", " ", "\n", " \"", "\\", " 修 ", "\x1b["][random.usize(..8)]
-                );
+                let separator = pick(random, &[" ", " ", " ", "\n", " \"", "\\", " 修 ", "\x1b["]);
+                *text += &format!("L{line}w{word}{separator}");
             }
         }
-        if entry["message"]["role"] == "toolResult" && random.bool() {
+        let has_content_first = entry["message"]["role"] == "toolResult" && random.bool();
+        if has_content_first {
             let fields = entry["message"].as_object_mut().unwrap();
             let content = fields.shift_remove("content").unwrap();
             fields.shift_insert(1, "content".into(), content);
         }
     }
-    if has_ids { log } else { log.version_1() }
+    log
+}
+
+/// A wordy session, which for every fourth seed is in version 1.
+fn wordy_in_either_version(random: &mut Rng, seed: u64) -> Log {
+    if seed.is_multiple_of(4) { wordy(random, Branches::Never).version_1() } else { wordy(random, Branches::Allowed) }
 }
 
 /// The strings of an entry that a model reads as text.
@@ -42,10 +47,12 @@ fn prose_of(entry: &mut Value) -> Vec<&mut String> {
     let mut prose = Vec::new();
     let mut pending = vec![("", entry)];
     while let Some((key, value)) = pending.pop() {
+        if key == "data" || key == "details" {
+            continue;
+        }
         match value {
-            _ if key == "data" || key == "details" => {}
             Value::String(text) if ["text", "thinking", "summary", "content", "command"].contains(&key) => {
-                prose.push(text)
+                prose.push(text);
             }
             Value::Array(items) => pending.extend(items.iter_mut().map(|item| ("", item))),
             Value::Object(fields) => pending.extend(fields.iter_mut().map(|(key, field)| (key.as_str(), field))),
@@ -59,38 +66,60 @@ fn texts_of(entry: &Value) -> Vec<String> {
     prose_of(&mut entry.clone()).into_iter().map(|text| text.clone()).collect()
 }
 
-/// The runs of text between the marks of a repaired entry, and whether it has a mark.
-fn runs_of(entry: &Value) -> (Vec<String>, bool) {
+/// The runs of text between the notes that a repair has put in.
+fn runs_between_notes(texts: &[String]) -> Vec<&str> {
     static NOTE: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"\n?\[pisess: [^\]]*\]\n?|^(Output|Error) from the \w+ tool:$").unwrap());
-    let texts = texts_of(entry);
-    let runs = texts.iter().flat_map(|text| NOTE.split(text)).filter(|run| !run.is_empty()).map(str::to_owned);
-    (runs.collect(), texts.iter().any(|text| text.contains("[pisess: ")))
+    texts.iter().flat_map(|text| NOTE.split(text)).filter(|run| !run.is_empty()).collect()
 }
 
-fn assert_nothing_is_invented(log: &Log, damaged: &[u8], seed: u64) {
-    let originals: Vec<Vec<String>> = log.lines.iter().map(texts_of).collect();
-    let repaired = session(repaired_with(damaged, &Options::default()));
-    for entry in repaired.entries().map(|row| repaired.entry(row)) {
-        let (runs, is_marked) = runs_of(&entry);
-        let has_every_run = |texts: &&Vec<String>| runs.iter().all(|run| texts.iter().any(|text| text.contains(run)));
-        let is_whole = |texts: &&Vec<String>| texts.iter().all(|text| runs.contains(text));
-        // An entry whose id was lost with its start gets the id that its children name, or a new one.
-        let own = log.lines.iter().position(|line| line["id"].is_string() && line["id"] == entry["id"]);
-        let keeps_its_start = !entry.to_string().contains("the start of this entry");
-        let sources = own.filter(|_| keeps_its_start).map_or(&originals[..], |line| &originals[line..=line]);
-        let mut sources = sources.iter().filter(has_every_run).peekable();
-        assert!(sources.peek().is_some(), "seed {seed}: no one entry has the text of {entry}");
-        assert!(
-            runs.is_empty() || is_marked || sources.any(|texts| is_whole(&texts)),
-            "seed {seed}: shortened with no mark: {entry}"
-        );
+/// The indexes of the lines of `log` that a repaired entry may have come from.
+fn possible_sources(log: &Log, entry: &Value) -> Range<usize> {
+    // An entry whose id was lost with its start gets the id that its children name, or a new one.
+    let keeps_its_start = !entry.to_string().contains("the start of this entry");
+    let same_id = log.lines.iter().position(|line| line["id"].is_string() && line["id"] == entry["id"]);
+    match same_id {
+        Some(line) if keeps_its_start => line..line + 1,
+        _ => 0..log.lines.len(),
     }
 }
 
-fn wrap(text: &[u8], width: usize, ending: &[u8]) -> Vec<u8> {
-    let pieces = text.split(|&byte| byte == b'\n').flat_map(|line| line.chunks(width));
-    pieces.flat_map(|piece| [piece, ending].concat()).collect()
+fn has_every_run(original: &[String], runs: &[&str]) -> bool {
+    runs.iter().all(|run| original.iter().any(|text| text.contains(run)))
+}
+
+fn is_kept_whole(original: &[String], runs: &[&str]) -> bool {
+    original.iter().all(|text| runs.contains(&text.as_str()))
+}
+
+/// Each repaired entry has its text from one original entry, and has either all of it or a note that marks the gap.
+fn assert_nothing_is_invented(log: &Log, damaged: &[u8], seed: u64) {
+    let originals: Vec<Vec<String>> = log.lines.iter().map(texts_of).collect();
+    let repaired = session(repaired_with(damaged, &Options::default()));
+    for row in repaired.entries() {
+        let entry = repaired.entry(row);
+        let texts = texts_of(&entry);
+        let runs = runs_between_notes(&texts);
+        let candidates = &originals[possible_sources(log, &entry)];
+        let sources: Vec<_> = candidates.iter().filter(|original| has_every_run(original, &runs)).collect();
+        assert!(!sources.is_empty(), "seed {seed}: no one entry has the text of {entry}");
+
+        let is_marked = texts.iter().any(|text| text.contains("[pisess: "));
+        let is_whole = sources.iter().any(|original| is_kept_whole(original, &runs));
+        assert!(runs.is_empty() || is_marked || is_whole, "seed {seed}: shortened with no mark: {entry}");
+    }
+}
+
+/// Breaks each line after every `width` bytes.
+fn wrap(text: &[u8], width: usize, line_ending: &[u8]) -> Vec<u8> {
+    let mut wrapped = Vec::new();
+    for line in text.split(|&byte| byte == b'\n') {
+        for piece in line.chunks(width) {
+            wrapped.extend(piece);
+            wrapped.extend(line_ending);
+        }
+    }
+    wrapped
 }
 
 /// As `fold -s` does, but counting characters.
@@ -111,13 +140,14 @@ fn wrap_at_spaces(text: &str, width: usize) -> String {
 fn zeroed_pages_never_join_two_entries_or_shorten_one_unmarked() {
     for seed in seeds(600) {
         let random = &mut Rng::with_seed(seed);
-        let log = wordy(random, seed % 4 != 0);
+        let log = wordy_in_either_version(random, seed);
         let mut bytes = log.text().into_bytes();
         if seed % 3 == 0 {
             bytes = wrap(&bytes, random.usize(40..200), b"\n");
         }
         for _ in 0..random.usize(1..4) {
-            let (start, length) = (random.usize(200..bytes.len()), [2, 40, 512, 4096][random.usize(..4)]);
+            let start = random.usize(200..bytes.len());
+            let length = pick(random, &[2, 40, 512, 4096]);
             let end = bytes.len().min(start + length);
             bytes[start..end].fill(0);
         }
@@ -129,13 +159,14 @@ fn zeroed_pages_never_join_two_entries_or_shorten_one_unmarked() {
 fn cut_lines_come_back_marked_whether_or_not_the_file_is_then_wrapped() {
     for seed in seeds(400) {
         let random = &mut Rng::with_seed(seed);
-        let log = wordy(random, seed % 4 != 0);
+        let log = wordy_in_either_version(random, seed);
         let mut lines: Vec<Vec<u8>> = log.lines.iter().map(|line| format!("{line}\n").into_bytes()).collect();
         for _ in 0..random.usize(1..4) {
             let at = random.usize(1..lines.len());
             let length = random.usize(1..=lines[at].len());
             lines[at].truncate(length);
-            lines[at].extend(&b"\n"[..random.usize(..2)]);
+            let ending = pick(random, &["", "\n"]);
+            lines[at].extend(ending.as_bytes());
         }
         let mut bytes = lines.concat();
         if seed % 3 == 0 {
@@ -149,13 +180,15 @@ fn cut_lines_come_back_marked_whether_or_not_the_file_is_then_wrapped() {
 fn wrapping_is_undone_exactly() {
     for seed in seeds(300) {
         let random = &mut Rng::with_seed(seed);
-        // One break alone can be text. A long last prompt gives each width a second.
-        let mut log = wordy(random, true).user(&"long ".repeat(1000));
+        // A single break could be part of the text. A long last prompt makes sure that there are more, at any width.
+        let mut log = wordy(random, Branches::Allowed).user(&"long ".repeat(1000));
         if seed % 4 == 0 {
-            log = wordy(random, false);
+            log = wordy(random, Branches::Never).version_1();
             log.lines.push(Log::new().user(&"long ".repeat(1000)).version_1().lines.remove(1));
         }
-        let (text, width) = (log.text(), random.usize(40..=[200, 2000][seed as usize % 2]));
+        let text = log.text();
+        let widest = if seed % 2 == 0 { 200 } else { 2000 };
+        let width = random.usize(40..=widest);
         let crlf = text.replace('\n', "\r\n");
         for (wrapped, expected) in [
             (wrap(text.as_bytes(), width, b"\n"), &text),
@@ -172,7 +205,7 @@ fn wrapping_is_undone_exactly() {
 #[test]
 fn a_file_that_was_wrapped_twice_comes_back_exactly() {
     for seed in seeds(40) {
-        let text = wordy(&mut Rng::with_seed(seed), true).user(&"long".repeat(1000)).text();
+        let text = wordy(&mut Rng::with_seed(seed), Branches::Allowed).user(&"long".repeat(1000)).text();
         let wrapped = wrap(&wrap(text.as_bytes(), 200, b"\n"), 76, b"\n");
         assert!(repaired_with(&wrapped, &Options::default()) == text.as_bytes(), "seed {seed}");
     }
@@ -182,20 +215,24 @@ fn a_file_that_was_wrapped_twice_comes_back_exactly() {
 fn one_break_anywhere_is_taken_out_or_is_part_of_the_text() {
     let log = Log::new().user(&"x".repeat(900)).says("say \"é\"\x1b").with(json!({ "responseId": "r1" })).user("next");
     let text = log.text().into_bytes();
-    let line = text.iter().position(|&byte| byte == b'x').unwrap() + 950..text.len() - 1;
+    // The breaks go in the entries after the long prompt.
+    let start = text.iter().position(|&byte| byte == b'x').unwrap() + 950;
     let mut kept = 0;
-    for at in line.filter(|&at| text[at] != b'\n' && text[at - 1] != b'\n') {
-        let after = repaired_with(&[&text[..at], b"\n", &text[at..]].concat(), &Options::default());
-        if after != text {
-            assert_eq!(after, [&text[..at], br"\n", &text[at..]].concat(), "at {at}");
-            let mut prose = session(after).context(session(text.clone()).active_leaf()).messages.into();
-            assert!(
-                prose_of(&mut prose).iter().any(|text| text.contains('\n')),
-                "at {at}: {}",
-                json::to_string(&prose)
-            );
-            kept += 1;
+    for at in start..text.len() - 1 {
+        if text[at] == b'\n' || text[at - 1] == b'\n' {
+            continue;
         }
+        let after = repaired_with(&[&text[..at], b"\n", &text[at..]].concat(), &Options::default());
+        if after == text {
+            continue;
+        }
+        // A break that stays must have been escaped, and must be in text that the model reads.
+        assert_eq!(after, [&text[..at], br"\n", &text[at..]].concat(), "at {at}");
+        let leaf = session(text.clone()).active_leaf();
+        let messages: Value = session(after).context(leaf).messages.into();
+        let is_in_prose = texts_of(&messages).iter().any(|text| text.contains('\n'));
+        assert!(is_in_prose, "at {at}: {}", json::to_string(&messages));
+        kept += 1;
     }
     assert!((10..30).contains(&kept), "{kept}");
 }

@@ -41,9 +41,12 @@ fn too_many_lines_are_refused_before_they_are_held() {
 
 #[test]
 fn any_depth_of_nesting_is_carried() {
-    let (sandbox, deep) = (Sandbox::new(), "[".repeat(1_000_000) + &"]".repeat(1_000_000));
+    let sandbox = Sandbox::new();
+    let deep = "[".repeat(1_000_000) + &"]".repeat(1_000_000);
     sandbox.write("s.jsonl", Log::new().user("hi").text().replace("\"role\"", &format!("\"deep\":{deep},\"role\"")));
-    READERS.iter().for_each(|command| drop(capped(&sandbox, &format!("pisess {command} s.jsonl")).ends(0, "")));
+    for command in READERS {
+        capped(&sandbox, &format!("pisess {command} s.jsonl")).ends(0, "");
+    }
     assert!(capped(&sandbox, "pisess context s.jsonl --format json").out.contains(&deep));
 }
 
@@ -143,7 +146,8 @@ fn bytes_that_were_saved_as_numbers_are_carried_in_little_memory() {
     let buffer = format!(r#"{{"type":"Buffer","data":[{}0]}}"#, "7,".repeat(10_000_000));
     let typed_array = format!("{{{}}}", (0..1_500_000).map(|at| format!(r#""{at}":7"#)).collect::<Vec<_>>().join(","));
     for details in [buffer, typed_array] {
-        let (sandbox, log) = (Sandbox::new(), Log::new().user("hi").reply(&[call("a")]).result("a", "read"));
+        let sandbox = Sandbox::new();
+        let log = Log::new().user("hi").reply(&[call("a")]).result("a", "read");
         sandbox.write("s.jsonl", log.text().replace("\"toolName\"", &format!("\"details\":{details},\"toolName\"")));
         capped(&sandbox, "pisess inspect s.jsonl").ends(0, "no problems");
         assert!(capped(&sandbox, "pisess context s.jsonl --format json").out.contains(&details));

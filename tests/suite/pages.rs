@@ -44,15 +44,18 @@ fn assert_inert(page: &str) {
 #[test]
 fn session_text_stays_text_in_a_page() {
     let pages = hostile_pages(&Sandbox::new(), "127.0.0.1:1");
-    pages.iter().for_each(|page| assert_inert(page));
+    for page in &pages {
+        assert_inert(page);
+    }
     assert!(pages[0].contains("<strong>bold</strong>"));
-    assert!(pages[1].contains("<ins>**other**</ins>"),);
+    assert!(pages[1].contains("<ins>**other**</ins>"));
 }
 
 #[test]
 #[ignore = "needs Chromium"]
 fn chromium_runs_and_fetches_nothing_even_without_the_pages_policy() {
-    let (sandbox, server) = (Sandbox::new(), TcpListener::bind("127.0.0.1:0").unwrap());
+    let sandbox = Sandbox::new();
+    let server = TcpListener::bind("127.0.0.1:0").unwrap();
     server.set_nonblocking(true).unwrap();
     for page in hostile_pages(&sandbox, &server.local_addr().unwrap().to_string()) {
         let file = sandbox.write("page.html", page.replace("Content-Security-Policy", "removed"));
@@ -77,7 +80,8 @@ fn chromium_runs_and_fetches_nothing_even_without_the_pages_policy() {
             .stdout;
         let dom = String::from_utf8(dom).unwrap();
         assert_inert(&dom);
-        assert!(!dom.contains("<title>ran") && server.accept().is_err());
+        assert!(!dom.contains("<title>ran"));
+        assert!(server.accept().is_err());
     }
 }
 

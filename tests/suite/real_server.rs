@@ -4,14 +4,15 @@ use pisess::json::items;
 use serde_json::json;
 
 use crate::support::Sandbox;
-use crate::support::mock::APIS;
+use crate::support::protocol::{ANTHROPIC, APIS};
 
 #[test]
 #[ignore = "needs Pi and llama.cpp"]
 fn a_session_that_pi_recorded_is_replayed_on_three_protocols_and_resumed() {
-    let (sandbox, url) = (Sandbox::new(), std::env::var("LLAMA_URL").expect("run this under scripts/with-llama"));
+    let sandbox = Sandbox::new();
+    let url = std::env::var("LLAMA_URL").expect("run this under scripts/with-llama");
     let provider = |api: &str| {
-        let base = if api == APIS[0] { url.clone() } else { format!("{url}/v1") };
+        let base = if api == ANTHROPIC { url.clone() } else { format!("{url}/v1") };
         (
             api.replace('-', "_"),
             json!({ "api": api, "baseUrl": base, "apiKey": "none", "models": [{ "id": "smol", "contextWindow": 8192, "maxTokens": 64 }] }),
@@ -29,12 +30,11 @@ fn a_session_that_pi_recorded_is_replayed_on_three_protocols_and_resumed() {
         for mode in ["step", "rerun"] {
             let line = format!("replay --model {name}/smol --mode {mode} -o {name}-{mode}.jsonl --format json");
             let report = sandbox.run(&line).ends(0, "").json();
-            let (model, steps) = (&report["models"][0], items(&report["models"][0]["steps"]));
+            let model = &report["models"][0];
+            let steps = items(&report["models"][0]["steps"]);
             assert_eq!([&model["replies"], &model["divergences"]], [3, 0], "{report}");
-            assert!(
-                steps[0]["sameArguments"] == true && steps[1]["said"].to_string().contains("tangerine"),
-                "{report}"
-            );
+            assert_eq!(steps[0]["sameArguments"], true, "{report}");
+            assert!(steps[1]["said"].to_string().contains("tangerine"), "{report}");
             assert!(steps.iter().all(|step| step["input"].as_u64() > Some(100) && step["output"].as_u64() > Some(0)));
             sandbox.run(&format!("validate {name}-{mode}.jsonl --strict")).ends(0, "no problems");
         }

@@ -166,7 +166,8 @@ fn a_fix_that_changes_what_the_file_is_taken_for_is_followed_through() {
 
     // Most entries have no id until the batch goes.
     let mut log = Log::new().user("[1]").reply(&[call("a")]).version_1();
-    (log.lines[1]["id"], log.lines[1]["parentId"]) = ("e1".into(), json!(null));
+    log.lines[1]["id"] = "e1".into();
+    log.lines[1]["parentId"] = json!(null);
     assert_eq!(repaired(torn(log)).header().version, 3);
 
     let log = Log::new().user("[1]").reply(&[call("a")]).entry(json!({ "type": "message", "message": "text" }));
@@ -197,14 +198,16 @@ fn a_line_with_one_bad_token_keeps_its_message() {
 #[test]
 fn entries_in_another_encoding_are_never_taken_for_junk() {
     let utf16 = |text: &str| text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<u8>>();
-    let (start, rest) = (Log::new().text(), chat().text().split_off(Log::new().text().len()));
+    let start = Log::new().text();
+    let rest = chat().text().split_off(start.len());
     for parts in [
         [start.clone().into(), utf16(&rest)],
         [utf16(&format!("\u{FEFF}{start}")), rest.clone().into()],
         [utf16(&start), utf16(&rest)],
     ] {
         let repair = check::plan_repair(&session(parts.concat()), &Options::default()).unwrap();
-        assert!(repair.repaired.is_none() && repair.remaining[0].message.contains("UTF-16"));
+        assert!(repair.repaired.is_none());
+        assert!(repair.remaining[0].message.contains("UTF-16"));
     }
 }
 

@@ -71,7 +71,8 @@ fn a_branch_with_too_many_images_loses_its_oldest_and_no_other_branch_does() {
     let with_image = |log: Log| log.user("").with(json!({ "content": [text("see"), image(0)] })).says("ok");
     let log = (0..99).fold(with_image(Log::new()).user("[other]").at("e2"), |log, _| with_image(log));
     let log = log.user("").with(json!({ "content": [text("see"), image(0)] }));
-    let (before, after) = (session(log.text()), repaired(log.text()));
+    let before = session(log.text());
+    let after = repaired(log.text());
     assert_eq!(errors(&before), ["request_too_large"]);
     assert_eq!(context_at(&after, "e3"), context_at(&before, "e3"));
     let prompts = context_at(&after, "@").into_iter().filter(|message| message["role"] == "user");

@@ -6,7 +6,8 @@ use serde_json::{Value, json};
 use crate::replay::recorded;
 use crate::support::Sandbox;
 use crate::support::grow::{Log, call, image, text as text_block};
-use crate::support::mock::{APIS, Answer, Mock};
+use crate::support::mock::{Answer, Mock};
+use crate::support::protocol::{ANTHROPIC, APIS, COMPLETIONS};
 
 fn set(sandbox: &mut Sandbox, name: &str, value: &str) {
     sandbox.variables.push((name.into(), value.into()));
@@ -84,9 +85,9 @@ fn a_base_url_works_however_it_is_pasted() {
 #[test]
 fn facts_come_from_the_installed_catalogue_and_models_json() {
     let mut sandbox = recorded();
-    let model = |id: &str| json!({ "id": id, "provider": "anthropic", "api": APIS[0], "baseUrl": "https://api.anthropic.com", "reasoning": true, "maxTokens": 777, "cost": { "input": 3, "output": 15 } });
+    let model = |id: &str| json!({ "id": id, "provider": "anthropic", "api": ANTHROPIC, "baseUrl": "https://api.anthropic.com", "reasoning": true, "maxTokens": 777, "cost": { "input": 3, "output": 15 } });
     let data =
-        json!({ APIS[0]: { "a": model("claude-x-1"), "b": model("claude-x-2"), "c": model("claude-x-2-20260101") } });
+        json!({ ANTHROPIC: { "a": model("claude-x-1"), "b": model("claude-x-2"), "c": model("claude-x-2-20260101") } });
     sandbox.write("npm/node_modules/@earendil-works/pi-ai/dist/providers/data/anthropic.json", data.to_string());
     let program = sandbox.write("npm/bin/pi", "");
     set(&mut sandbox, "PATH", program.parent().unwrap().to_str().unwrap());
@@ -106,7 +107,8 @@ fn facts_come_from_the_installed_catalogue_and_models_json() {
 
 #[test]
 fn a_config_in_the_project_sends_nothing_unasked() {
-    let (sandbox, mock) = (recorded(), Mock::saying("ok"));
+    let sandbox = recorded();
+    let mock = Mock::saying("ok");
     let config = |prompt: &str| json!({ "provider": { "type": "openai", "baseUrl": mock.url, "apiKeyEnv": "KEY", "modelId": "m" }, "agent": { "systemPromptFile": prompt } });
     let outside = Sandbox::new();
     let secret = outside.write("secret", "private");
@@ -131,7 +133,8 @@ fn a_config_in_the_project_sends_nothing_unasked() {
 
 #[test]
 fn yes_does_not_cover_any_choice_of_a_config_that_was_not_named() {
-    let (mut sandbox, mock) = (recorded(), Mock::saying("ok"));
+    let mut sandbox = recorded();
+    let mock = Mock::saying("ok");
     set(&mut sandbox, "GITHUB_TOKEN", "private");
     set(&mut sandbox, "GROQ_API_KEY", "k");
     set(&mut sandbox, "ANTHROPIC_API_KEY", "k");
@@ -155,17 +158,20 @@ fn yes_does_not_cover_any_choice_of_a_config_that_was_not_named() {
 
 #[test]
 fn a_key_goes_only_to_the_host_that_it_is_stored_for() {
-    let (mut sandbox, home, other) = (recorded(), Mock::saying("see billing-service"), Mock::saying("ok"));
+    let mut sandbox = recorded();
+    let home = Mock::saying("see billing-service");
+    let other = Mock::saying("ok");
     let provider = json!({ "baseUrl": home.url, "apiKey": "${PART}-$$-key", "headers": { "x-team": "$PART", "x-title": "billing-service" } });
     pi_file(&sandbox, "models", json!({ "providers": { "anthropic": provider } }));
     sandbox.run("replay s.jsonl").ends(2, "PART is not set");
-    [("PART", "abc"), ("ANTHROPIC_API_KEY", "from-env"), ("HTTP_PROXY", &other.url)]
-        .into_iter()
-        .for_each(|(name, value)| set(&mut sandbox, name, value));
+    set(&mut sandbox, "PART", "abc");
+    set(&mut sandbox, "ANTHROPIC_API_KEY", "from-env");
+    set(&mut sandbox, "HTTP_PROXY", &other.url);
     sandbox.run("replay s.jsonl --last 1").ends(0, "");
     pi_file(&sandbox, "auth", json!({ "anthropic": { "type": "api_key", "key": "!echo stored> ran && echo stored" } }));
     sandbox.run("replay s.jsonl --dry-run").ends(0, "auth.json");
-    assert!(!sandbox.path("ran").exists() && other.seen().is_empty());
+    assert!(!sandbox.path("ran").exists());
+    assert!(other.seen().is_empty());
     sandbox.run("replay s.jsonl --last 2").ends(0, "see billing-service");
     let keys: Vec<_> =
         home.seen().iter().map(|seen| format!("{} {}", seen.headers["x-api-key"], seen.headers["x-team"])).collect();
@@ -234,7 +240,7 @@ fn a_model_name_is_not_taken_for_a_provider_that_was_not_meant() {
     set(&mut sandbox, "ANTHROPIC_API_KEY", "k");
     assert!(aim(&sandbox, "-m gemini-9").starts_with("google/"));
     let team = |path: &str, api: &str| json!({ "baseUrl": format!("http://localhost:9/{path}"), "api": api });
-    pi_file(&sandbox, "models", json!({ "providers": { "a": team("a/v1", APIS[1]), "b": team("b", APIS[0]) } }));
+    pi_file(&sandbox, "models", json!({ "providers": { "a": team("a/v1", COMPLETIONS), "b": team("b", ANTHROPIC) } }));
     assert_eq!(aim(&sandbox, "--base-url http://localhost:9/b -m m"), "b/m http://localhost:9/b/v1/messages");
     sandbox.run("replay s.jsonl -n -m a/m -m anthropic/m --api-key-env KEY").ends(2, "several hosts");
     sandbox.write(
@@ -268,9 +274,9 @@ fn no_image_is_sent_where_pi_blocks_them() {
         );
     }
     pi_file(&sandbox, "settings", json!({ "defaultProjectTrust": "always" }));
-    assert_eq!(request(APIS[0]).matches("iVBOR").count(), 4);
+    assert_eq!(request(ANTHROPIC).matches("iVBOR").count(), 4);
     sandbox.write(".pi/settings.json", blocking(true).to_string());
-    assert_eq!(request(APIS[0]).matches("iVBOR").count(), 0);
+    assert_eq!(request(ANTHROPIC).matches("iVBOR").count(), 0);
 }
 
 #[test]

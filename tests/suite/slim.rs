@@ -7,12 +7,12 @@ use pisess::{Kind, Session};
 use serde_json::json;
 
 use crate::conformance::ask_of;
-use crate::support::grow::{Log, call, grow, image};
+use crate::support::grow::{Branches, Log, call, grow, image};
 use crate::support::{Sandbox, errors, session};
 
 /// A random session in which every result and image is large.
 fn heavy(seed: u64) -> String {
-    grow(&mut Rng::with_seed(seed), 14, true).text().replace("more output", &"more output ".repeat(4))
+    grow(&mut Rng::with_seed(seed), 14, Branches::Allowed).text().replace("more output", &"more output ".repeat(4))
 }
 
 fn slimmed(source: &Session, options: &SlimOptions) -> Session {
@@ -27,15 +27,18 @@ fn by_default_every_leaf_keeps_its_context_and_all_else_that_is_large_goes() {
         let after = slimmed(&before, &SlimOptions::default());
         let shape =
             |session: &Session| session.entries().map(|row| (session.id(row), session.parent(row))).collect::<Vec<_>>();
-        assert_eq!((shape(&after), after.usage(), errors(&after)), (shape(&before), before.usage(), vec![]));
-        before
-            .leaves()
-            .into_iter()
-            .for_each(|leaf| assert_eq!(after.context(Some(leaf)), before.context(Some(leaf)), "seed {seed}"));
+        assert_eq!(shape(&after), shape(&before));
+        assert_eq!(after.usage(), before.usage());
+        assert_eq!(errors(&after), [""; 0]);
+        for leaf in before.leaves() {
+            assert_eq!(after.context(Some(leaf)), before.context(Some(leaf)), "seed {seed}");
+        }
         let used: Vec<_> = before.leaves().into_iter().flat_map(|leaf| before.context_rows(leaf)).collect();
         assert!(after.entries().all(|row| used.contains(&row) || after.entry_size(row) < 2000), "seed {seed}");
         assert!(slim(&after, &SlimOptions::default()).unwrap().slimmed.is_none());
-        shrunk += usize::from(after.size() < before.size());
+        if after.size() < before.size() {
+            shrunk += 1;
+        }
     }
     assert!(shrunk > 20, "{shrunk}");
 }
@@ -47,15 +50,16 @@ fn pis_context_for_every_leaf_is_unchanged() {
     let write = |folder: &str| {
         (0..30).map(|seed| sandbox.write(&format!("{folder}/{seed}.jsonl"), heavy(seed))).collect::<Vec<_>>()
     };
-    let (before, after) = (write("before"), write("after"));
+    let before = write("before");
+    let after = write("after");
     sandbox.run("slim after").ends(0, "The space comes back");
     for ((file, before), after) in before.iter().zip(ask_of("contexts", &before)).zip(ask_of("contexts", &after)) {
         let session = Session::open(file).unwrap();
-        session
-            .leaves()
-            .into_iter()
-            .map(|leaf| session.id(leaf))
-            .for_each(|id| assert!(before[&id].is_object() && before[&id] == after[&id]));
+        for leaf in session.leaves() {
+            let id = session.id(leaf);
+            assert!(before[&id].is_object());
+            assert_eq!(before[&id], after[&id]);
+        }
     }
 }
 
@@ -72,12 +76,15 @@ fn flags_go_further() {
         .entry(json!({ "type": "session_info", "name": "Kept" }));
     let before = session(log.at("e5").says("done").text());
     let options = SlimOptions { branches: true, details: true, custom: vec!["state".into()], keep_images: Some(1) };
-    let (plan, after) = (slim(&before, &options).unwrap(), slimmed(&before, &options));
+    let plan = slim(&before, &options).unwrap();
+    let after = slimmed(&before, &options);
     assert_eq!(
         plan.savings.iter().map(|(kind, saving)| (*kind, saving.count)).collect::<Vec<_>>(),
         [(SavingKind::Branches, 3), (SavingKind::Custom, 1), (SavingKind::Details, 1), (SavingKind::Images, 1)]
     );
-    assert_eq!((plan.after, after.leaves().len(), after.name().as_deref()), (after.size(), 1, Some("Kept")));
+    assert_eq!(plan.after, after.size());
+    assert_eq!(after.leaves().len(), 1);
+    assert_eq!(after.name().as_deref(), Some("Kept"));
     assert_eq!(after.kind(after.resolve("start").unwrap()), Kind::User);
     let kinds: Vec<_> = after
         .context(after.active_leaf())

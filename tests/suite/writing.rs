@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use crate::support::grow::{Branches, Log, grow};
 use crate::support::{Sandbox, fixture};
 
 fn crashed() -> (Sandbox, Vec<u8>) {
@@ -64,7 +65,8 @@ fn a_folder_is_repaired_file_by_file() {
 fn links_are_followed_and_mode_and_time_are_kept() {
     use std::os::unix::fs::PermissionsExt;
     let (sandbox, _) = crashed();
-    let (path, then) = (sandbox.path("s.jsonl"), std::time::UNIX_EPOCH + std::time::Duration::from_secs(1_700_000_000));
+    let path = sandbox.path("s.jsonl");
+    let then = std::time::UNIX_EPOCH + std::time::Duration::from_secs(1_700_000_000);
     fs::File::open(&path).unwrap().set_modified(then).unwrap();
     fs::set_permissions(&path, fs::Permissions::from_mode(0o640)).unwrap();
     std::os::unix::fs::symlink(&path, sandbox.path("link.jsonl")).unwrap();
@@ -72,7 +74,8 @@ fn links_are_followed_and_mode_and_time_are_kept() {
     assert!(sandbox.path("link.jsonl").is_symlink());
     for name in sandbox.names("") {
         let metadata = sandbox.path(&name).metadata().unwrap();
-        assert_eq!((metadata.permissions().mode() & 0o777, metadata.modified().unwrap()), (0o640, then), "{name}");
+        assert_eq!(metadata.permissions().mode() & 0o777, 0o640, "{name}");
+        assert_eq!(metadata.modified().unwrap(), then, "{name}");
     }
     sandbox.run("validate s.jsonl").ends(0, "no problems");
 }
@@ -133,8 +136,9 @@ fn a_write_through_another_hard_link_never_passes_for_the_original() {
 #[cfg(target_os = "linux")]
 #[test]
 fn a_move_to_another_file_system_takes_everything_and_can_be_resumed() {
-    let (sandbox, elsewhere) = (Sandbox::new(), tempfile::tempdir_in("/dev/shm").unwrap());
-    let session = crate::support::grow::Log::new().user("hi").text().replace("/tmp", "/old");
+    let sandbox = Sandbox::new();
+    let elsewhere = tempfile::tempdir_in("/dev/shm").unwrap();
+    let session = Log::new().user("hi").text().replace("/tmp", "/old");
     let path = sandbox.write("store/--old--/s.jsonl", &session);
     let written = path.metadata().unwrap().modified().unwrap();
     sandbox.write("store/--old--/s/agent.txt", "side");
@@ -143,7 +147,8 @@ fn a_move_to_another_file_system_takes_everything_and_can_be_resumed() {
     fs::write(elsewhere.path().join("s.notes"), "copied").unwrap();
     std::os::unix::fs::symlink(elsewhere.path(), sandbox.path("store/--new--")).unwrap();
     sandbox.run("move /old /new --session-dir store").ends(0, "Moved 1 session");
-    assert_eq!((sandbox.names("store"), sandbox.names("store/--new--").len()), (vec!["--new--".to_owned()], 4));
+    assert_eq!(sandbox.names("store"), vec!["--new--".to_owned()]);
+    assert_eq!(sandbox.names("store/--new--").len(), 4);
     assert_eq!(sandbox.read("store/--new--/s.jsonl"), session.replace("/old", "/new").as_bytes());
     assert_eq!(sandbox.read("store/--new--/s/agent.txt"), b"side");
     assert_eq!(sandbox.path("store/--new--/s.jsonl").metadata().unwrap().modified().unwrap(), written);
@@ -151,7 +156,7 @@ fn a_move_to_another_file_system_takes_everything_and_can_be_resumed() {
 
 #[test]
 fn a_cut_archive_gives_what_it_still_holds() {
-    let text = crate::support::grow::grow(&mut fastrand::Rng::with_seed(1), 300, false).text();
+    let text = grow(&mut fastrand::Rng::with_seed(1), 300, Branches::Never).text();
     let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::default());
     std::io::Write::write_all(&mut gzip, text.as_bytes()).unwrap();
     for archive in [gzip.finish().unwrap(), zstd::encode_all(text.as_bytes(), 1).unwrap()] {
@@ -162,9 +167,11 @@ fn a_cut_archive_gives_what_it_still_holds() {
         sandbox.run("repair s.jsonl.gz -o saved.jsonl").ends(0, "Wrote saved.jsonl");
         for command in ["convert", "fork"] {
             let ran = sandbox.run(&format!("{command} s.jsonl.gz -o {command}.jsonl")).ends(0, "cut short");
-            assert_eq!((ran.out.matches("cut short").count(), ran.err.as_str()), (1, ""));
+            assert_eq!(ran.out.matches("cut short").count(), 1);
+            assert_eq!(ran.err.as_str(), "");
         }
         let saved = sandbox.read("saved.jsonl");
-        assert!(saved.len() > text.len() / 2 && text.as_bytes().starts_with(&saved), "{} bytes", saved.len());
+        assert!(saved.len() > text.len() / 2, "{} bytes", saved.len());
+        assert!(text.as_bytes().starts_with(&saved), "{} bytes", saved.len());
     }
 }

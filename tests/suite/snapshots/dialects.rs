@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::inputs::json_lines;
 use super::transcript::Transcript;
-use crate::dialects::{examples, sandbox_with_blob};
+use crate::dialects::{Example, examples, sandbox_with_blob};
 use crate::support::grow::Log;
 
 fn check_dialect(dialect: &str, file: &str) {
@@ -28,7 +28,7 @@ fn check_dialect(dialect: &str, file: &str) {
 
 #[test]
 fn each_dialect() {
-    for (dialect, file, _) in examples() {
+    for Example { dialect, file, .. } in examples() {
         check_dialect(dialect, &file);
     }
 }

@@ -6,7 +6,8 @@ use serde_json::json;
 
 use super::inputs::{KEY, varied, with_recording};
 use crate::support::grow::{call, text, thinking};
-use crate::support::mock::{APIS, Answer, Mock, stream};
+use crate::support::mock::{Answer, Mock};
+use crate::support::protocol::{ANTHROPIC, APIS, COMPLETIONS, GOOGLE, RESPONSES, stream};
 
 /// One step at a time, so that requests and replies have a fixed order.
 fn replay_line(mock: &Mock, api: &str, options: &str) -> String {
@@ -50,7 +51,7 @@ fn formats() {
     let mut transcript = with_recording();
     for format in ["json", "jsonl", "html"] {
         let options = format!("--at e4 --format {format} -o {format}.jsonl");
-        transcript.run(&replay_line(&calling_once(), APIS[0], &options));
+        transcript.run(&replay_line(&calling_once(), ANTHROPIC, &options));
     }
     transcript.check("replay_formats");
 }
@@ -75,7 +76,7 @@ fn choosing_steps() {
     .enumerate()
     {
         let mock = calling_once();
-        transcript.run(&replay_line(&mock, APIS[1], &format!("{options} -o {number}.jsonl")));
+        transcript.run(&replay_line(&mock, COMPLETIONS, &format!("{options} -o {number}.jsonl")));
         transcript.show_requests(&mock);
     }
     transcript.show_names();
@@ -88,12 +89,12 @@ fn carrying_on() {
     let original = transcript.sandbox.read("s.jsonl");
     let mock = calling_once();
     for options in ["--max-requests 1", "", "--prompt Why?", "--prompt Why?"] {
-        transcript.run(&replay_line(&mock, APIS[1], &format!("{options} -o out.jsonl")));
+        transcript.run(&replay_line(&mock, COMPLETIONS, &format!("{options} -o out.jsonl")));
         transcript.show_request_count(&mock);
     }
     transcript.show_file("out.jsonl", &original);
-    transcript.run(&replay_line(&mock, APIS[1], "-o s.jsonl"));
-    transcript.run(&replay_line(&mock, APIS[1], "--last 1"));
+    transcript.run(&replay_line(&mock, COMPLETIONS, "-o s.jsonl"));
+    transcript.run(&replay_line(&mock, COMPLETIONS, "--last 1"));
     transcript.show_names();
     transcript.check("replay_carrying_on");
 }
@@ -103,18 +104,18 @@ fn faults() {
     let mut transcript = with_recording();
     let error = |message: &str| json!({ "error": { "message": message } }).to_string();
     for (api, status, headers, body) in [
-        (APIS[0], 401, "", error(&format!("invalid key {KEY}"))),
-        (APIS[1], 403, "", error("no access")),
-        (APIS[3], 400, "", error("API key not valid")),
-        (APIS[2], 404, "", error("no model")),
-        (APIS[1], 429, "", error("insufficient_quota")),
-        (APIS[1], 429, "retry-after: 3600\r\n", error("later")),
-        (APIS[1], 503, "retry-after: 0\r\n", error("down")),
-        (APIS[0], 400, "", error("prompt is too long: 9 tokens > 8 maximum")),
-        (APIS[2], 400, "", error("something else")),
-        (APIS[1], 307, "location: /elsewhere\r\n", String::new()),
-        (APIS[1], 200, "", "<html>Sign in".to_owned()),
-        (APIS[0], 200, "", stream(APIS[1], &[text("Another protocol.")])),
+        (ANTHROPIC, 401, "", error(&format!("invalid key {KEY}"))),
+        (COMPLETIONS, 403, "", error("no access")),
+        (GOOGLE, 400, "", error("API key not valid")),
+        (RESPONSES, 404, "", error("no model")),
+        (COMPLETIONS, 429, "", error("insufficient_quota")),
+        (COMPLETIONS, 429, "retry-after: 3600\r\n", error("later")),
+        (COMPLETIONS, 503, "retry-after: 0\r\n", error("down")),
+        (ANTHROPIC, 400, "", error("prompt is too long: 9 tokens > 8 maximum")),
+        (RESPONSES, 400, "", error("something else")),
+        (COMPLETIONS, 307, "location: /elsewhere\r\n", String::new()),
+        (COMPLETIONS, 200, "", "<html>Sign in".to_owned()),
+        (ANTHROPIC, 200, "", stream(COMPLETIONS, &[text("Another protocol.")])),
     ] {
         let mock = Mock::start(move |_| Answer::Raw(status, headers, body.clone()));
         transcript.comment(&format!("The server answers {status}"));
@@ -122,7 +123,7 @@ fn faults() {
         transcript.show_request_count(&mock);
     }
     let cut = Mock::start(|_| Answer::Cut(vec![text("Half a reply.")], 0.5));
-    transcript.run(&replay_line(&cut, APIS[0], "--last 1 --retries 0 --format json -o out.jsonl"));
+    transcript.run(&replay_line(&cut, ANTHROPIC, "--last 1 --retries 0 --format json -o out.jsonl"));
 
     transcript.comment("Nothing listens on the port of a connection's near end");
     let connection = TcpStream::connect(cut.url.trim_start_matches("http://")).unwrap();

@@ -4,7 +4,8 @@ use serde_json::json;
 
 use super::inputs::with_recording;
 use crate::support::grow::text;
-use crate::support::mock::{APIS, Answer, Mock};
+use crate::support::mock::{Answer, Mock};
+use crate::support::protocol::COMPLETIONS;
 
 /// An `agent.config.json` that chooses the mock and `$KEY`.
 pub fn config_for(mock: &Mock) -> String {
@@ -62,7 +63,8 @@ fn prices_from_pis_files() {
     let mock = Mock::saying("All tests pass.");
     let cost = json!({ "input": 1000, "output": 10_000, "cacheRead": 0, "cacheWrite": 0 });
     let models = json!([{ "id": "dear", "cost": cost }]);
-    let provider = json!({ "api": APIS[1], "baseUrl": format!("{}/v1", mock.url), "apiKey": "$KEY", "models": models });
+    let provider =
+        json!({ "api": COMPLETIONS, "baseUrl": format!("{}/v1", mock.url), "apiKey": "$KEY", "models": models });
     transcript.write("home/.pi/agent/models.json", json!({ "providers": { "local": provider } }).to_string());
     transcript.write("home/.pi/agent/settings.json", r#"{"defaultProvider":"local","defaultModel":"dear"}"#);
     transcript.run("doctor --offline");

@@ -1,26 +1,29 @@
 //! A strict model server on loopback, for all four protocols.
 
 use std::collections::HashMap;
-use std::io::{BufRead, BufReader, Read, Write};
+use std::io::{self, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::strict;
+use crate::support::http::{Request, read_request};
+use crate::support::protocol::{ANTHROPIC, COMPLETIONS, GOOGLE, RESPONSES, stream};
+use crate::support::strict;
 
-pub const APIS: [&str; 4] = ["anthropic-messages", "openai-completions", "openai-responses", "google-generative-ai"];
-
+/// A request that the server has received.
 #[derive(Clone)]
 pub struct Seen {
-    /// From 0.
+    /// How many requests came before this one.
     pub number: usize,
     pub path: String,
     pub headers: HashMap<String, String>,
+    /// Null if the body is not JSON.
     pub body: Value,
 }
 
+/// What the server does with a request.
 pub enum Answer {
     /// Pi's blocks, streamed in the protocol that was asked for.
     Reply(Vec<Value>),
@@ -32,6 +35,7 @@ pub enum Answer {
     Silence,
 }
 
+/// A running server.
 pub struct Mock {
     pub url: String,
     seen: Arc<Mutex<Vec<Seen>>>,
@@ -40,199 +44,122 @@ pub struct Mock {
 type Script = dyn Fn(&Seen) -> Answer + Send + Sync;
 
 impl Mock {
+    /// Starts a server that refuses what a real provider would refuse, and lets `script` answer the rest.
     pub fn start(script: impl Fn(&Seen) -> Answer + Send + Sync + 'static) -> Mock {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let mock = Mock { url: format!("http://{}", listener.local_addr().unwrap()), seen: Arc::default() };
-        let (seen, script) = (mock.seen.clone(), Arc::new(script));
+        let log = mock.seen.clone();
+        let script = Arc::new(script);
         std::thread::spawn(move || {
             for connection in listener.incoming().flatten() {
-                let (seen, script) = (seen.clone(), script.clone());
-                std::thread::spawn(move || serve(connection, &seen, &*script));
+                let log = log.clone();
+                let script = script.clone();
+                // An error only means that the client has left, which many tests make it do.
+                std::thread::spawn(move || serve(connection, &log, &*script));
             }
         });
         mock
     }
 
+    /// Starts a server that gives every request the same reply.
     pub fn saying(words: &'static str) -> Mock {
         Mock::start(move |_| Answer::Reply(vec![json!({ "type": "text", "text": words })]))
     }
 
+    /// The requests so far, including those that were refused.
     pub fn seen(&self) -> Vec<Seen> {
         self.seen.lock().unwrap().clone()
     }
 }
 
-/// The path, headers and body of the next request on a connection.
-pub fn read_request(reader: &mut BufReader<TcpStream>) -> Option<(String, HashMap<String, String>, Vec<u8>)> {
-    let mut head = Vec::new();
-    while !head.ends_with(b"\r\n\r\n") {
-        reader.read_until(b'\n', &mut head).ok().filter(|&read| read > 0)?;
-    }
-    let mut fields = [httparse::EMPTY_HEADER; 32];
-    let mut request = httparse::Request::new(&mut fields);
-    request.parse(&head).ok()?;
-    let field =
-        |field: &httparse::Header| (field.name.to_lowercase(), String::from_utf8_lossy(field.value).into_owned());
-    let headers: HashMap<String, String> = request.headers.iter().map(field).collect();
-    let mut body = vec![0; headers.get("content-length")?.parse().ok()?];
-    reader.read_exact(&mut body).ok()?;
-    Some((request.path?.to_owned(), headers, body))
-}
-
-fn serve(connection: TcpStream, log: &Mutex<Vec<Seen>>, script: &Script) -> Option<()> {
-    connection.set_nodelay(true).ok()?;
+/// Answers one request and closes the connection.
+fn serve(connection: TcpStream, log: &Mutex<Vec<Seen>>, script: &Script) -> io::Result<()> {
+    connection.set_nodelay(true)?;
     let mut reader = BufReader::new(connection);
-    let (path, headers, body) = read_request(&mut reader)?;
-    let mut seen = Seen { number: 0, path, headers, body: serde_json::from_slice(&body).unwrap_or_default() };
-    log.lock().map(|mut log| (seen.number = log.len(), log.push(seen.clone()))).ok()?;
-    let ends = ["/v1/messages", "/v1/chat/completions", "/v1/responses", ":streamGenerateContent?alt=sse"];
-    let api = ends
-        .iter()
-        .position(|end| seen.path.trim_end_matches("?beta=true").ends_with(end) && !seen.path.contains("/v1/v1"))
-        .map(|at| APIS[at]);
-    let refusal = |status, why: &str| Answer::Raw(status, "", json!({ "error": { "message": why } }).to_string());
-    let answer = match api.map(|api| strict::judge(api, &seen.body)) {
-        None => refusal(404, "no such path"),
-        Some(_) if seen.body.is_null() => refusal(400, "not JSON"),
-        Some(Err(why)) => refusal(400, &why),
-        Some(Ok(())) => script(&seen),
-    };
-    let mut out = reader.into_inner();
-    let (status, fields, body, share) = match answer {
-        Answer::Reply(blocks) => (200, "", stream(api?, &blocks), 1.0),
-        Answer::Cut(blocks, share) => (200, "", stream(api?, &blocks), share),
-        Answer::Raw(status, fields, body) => (status, fields, body, 1.0),
-        Answer::Silence => (200, "", ": waiting\n\n".to_owned(), f64::NAN),
-    };
-    write!(out, "HTTP/1.1 {status} X\r\nconnection: close\r\n{fields}\r\n").ok()?;
-    let mut random = fastrand::Rng::with_seed(seen.number as u64);
-    let mut rest = &body.as_bytes()[..(body.len() as f64 * share.min(1.0)) as usize];
-    while let Some(piece) =
-        rest.split_off(..random.usize(1..40.max(body.len() / 100)).min(rest.len())).filter(|piece| !piece.is_empty())
-    {
-        out.write_all(piece).ok()?;
-        std::thread::sleep(Duration::from_micros(20));
-    }
-    if share.is_nan() {
-        drop(out.read(&mut [0]));
-    }
-    Some(())
-}
+    let Some(request) = read_request(&mut reader) else { return Ok(()) };
+    let seen = record(request, log);
+    let mut responder = Responder { client: reader.into_inner(), seed: seen.number as u64 };
 
-/// A whole stream. Each reply has 100 input tokens, 30 more from the cache, and 20 output tokens.
-pub fn stream(api: &str, blocks: &[Value]) -> String {
-    let has_call = blocks.iter().any(|block| block["type"] == "toolCall");
-    let mut events = Vec::new();
-    for (index, block) in blocks.iter().enumerate() {
-        let kind = block["type"].as_str().unwrap();
-        let whole = block[kind].as_str().map_or_else(|| block["arguments"].to_string(), str::to_owned);
-        let (first, second) =
-            whole.split_at(whole.char_indices().nth(whole.chars().count() / 2).map_or(0, |(at, _)| at));
-        let encode = [anthropic, chat, responses, google][APIS.iter().position(|&name| name == api).unwrap()];
-        events.extend(encode(index, kind, block, [first, second]));
+    let Some(api) = api_of_path(&seen.path) else { return responder.refuse(404, "no such path") };
+    if seen.body.is_null() {
+        return responder.refuse(400, "not JSON");
     }
-    match api {
-        "anthropic-messages" => {
-            let usage = json!({ "input_tokens": 100, "cache_read_input_tokens": 30, "output_tokens": 1 });
-            events.insert(0, json!({ "type": "message_start", "message": { "id": "msg_1", "usage": usage } }));
-            let reason = if has_call { "tool_use" } else { "end_turn" };
-            events.push(json!({ "type": "message_delta", "delta": { "stop_reason": reason }, "usage": { "output_tokens": 20 } }));
-            events.push(json!({ "type": "message_stop" }));
+    if let Err(why) = strict::judge(api, &seen.body) {
+        return responder.refuse(400, &why);
+    }
+    match script(&seen) {
+        Answer::Reply(blocks) => responder.send(200, "", stream(api, &blocks).as_bytes()),
+        Answer::Cut(blocks, share) => {
+            let body = stream(api, &blocks);
+            let length = (body.len() as f64 * share.min(1.0)) as usize;
+            responder.send_head(200, "")?;
+            responder.send_start_of(body.as_bytes(), length)
         }
-        "openai-completions" => {
-            events.push(
-                json!({ "choices": [{ "delta": {}, "finish_reason": if has_call { "tool_calls" } else { "stop" } }] }),
-            );
-            let usage = json!({ "prompt_tokens": 130, "completion_tokens": 20, "prompt_tokens_details": { "cached_tokens": 30 } });
-            events.extend([json!({ "choices": [], "usage": usage }), "[DONE]".into()]);
-        }
-        "openai-responses" => {
-            let usage =
-                json!({ "input_tokens": 130, "output_tokens": 20, "input_tokens_details": { "cached_tokens": 30 } });
-            events.push(json!({ "type": "response.completed", "response": { "status": "completed", "usage": usage } }));
-        }
-        _ => {
-            let usage = json!({ "promptTokenCount": 130, "cachedContentTokenCount": 30, "candidatesTokenCount": 15, "thoughtsTokenCount": 5 });
-            events.push(json!({ "candidates": [{ "finishReason": "STOP" }], "usageMetadata": usage }));
+        Answer::Raw(status, header_lines, body) => responder.send(status, header_lines, body.as_bytes()),
+        Answer::Silence => {
+            responder.send(200, "", b": waiting\n\n")?;
+            // The client sends nothing more, so this waits until it hangs up.
+            responder.client.read_exact(&mut [0])
         }
     }
-    let mut stream = String::new();
-    for event in &events {
-        if api == "anthropic-messages" {
-            stream += &format!("event: {}\r\n", event["type"].as_str().unwrap());
-        }
-        stream += &format!("data: {}\r\n\r\n", event.as_str().map_or_else(|| event.to_string(), str::to_owned));
+}
+
+fn record(request: Request, log: &Mutex<Vec<Seen>>) -> Seen {
+    let body = serde_json::from_slice(&request.body).unwrap_or_default();
+    let mut log = log.lock().unwrap();
+    let seen = Seen { number: log.len(), path: request.path, headers: request.headers, body };
+    log.push(seen.clone());
+    seen
+}
+
+fn api_of_path(path: &str) -> Option<&'static str> {
+    // A client that adds the version to a base URL that already has it would not reach a real server.
+    if path.contains("/v1/v1") {
+        return None;
     }
-    stream
+    let endpoints = [
+        ("/v1/messages", ANTHROPIC),
+        ("/v1/chat/completions", COMPLETIONS),
+        ("/v1/responses", RESPONSES),
+        (":streamGenerateContent?alt=sse", GOOGLE),
+    ];
+    let path = path.trim_end_matches("?beta=true");
+    let (_, api) = endpoints.into_iter().find(|(ending, _)| path.ends_with(ending))?;
+    Some(api)
 }
 
-fn anthropic(index: usize, kind: &str, block: &Value, halves: [&str; 2]) -> Vec<Value> {
-    let (start, delta, field) = match kind {
-        "toolCall" => (
-            json!({ "type": "tool_use", "id": block["id"], "name": block["name"], "input": {} }),
-            "input_json_delta",
-            "partial_json",
-        ),
-        "thinking" => (json!({ "type": kind, kind: "" }), "thinking_delta", kind),
-        _ => (json!({ "type": kind, kind: "" }), "text_delta", kind),
-    };
-    let signature = (kind == "thinking").then(|| json!({ "type": "signature_delta", "signature": "c2ln" }));
-    let deltas = halves.map(|half| json!({ "type": delta, field: half })).into_iter().chain(signature);
-    let deltas = deltas.map(|delta| json!({ "type": "content_block_delta", "index": index, "delta": delta }));
-    [json!({ "type": "content_block_start", "index": index, "content_block": start })]
-        .into_iter()
-        .chain(deltas)
-        .chain([json!({ "type": "content_block_stop", "index": index })])
-        .collect()
+/// Writes a response in pieces of random size, so that the client's reads end in the middle of events and characters.
+struct Responder {
+    client: TcpStream,
+    seed: u64,
 }
 
-fn chat(index: usize, kind: &str, block: &Value, halves: [&str; 2]) -> Vec<Value> {
-    let delta = |(place, half): (usize, &str)| match (kind, place) {
-        ("text", _) => json!({ "content": half }),
-        ("thinking", _) => json!({ "reasoning_content": half }),
-        (_, 0) => {
-            json!({ "tool_calls": [{ "index": index, "id": block["id"], "function": { "name": block["name"], "arguments": half } }] })
+impl Responder {
+    fn refuse(&mut self, status: u16, why: &str) -> io::Result<()> {
+        let body = json!({ "error": { "message": why } });
+        self.send(status, "", body.to_string().as_bytes())
+    }
+
+    fn send(&mut self, status: u16, header_lines: &str, body: &[u8]) -> io::Result<()> {
+        self.send_head(status, header_lines)?;
+        self.send_start_of(body, body.len())
+    }
+
+    fn send_head(&mut self, status: u16, header_lines: &str) -> io::Result<()> {
+        write!(self.client, "HTTP/1.1 {status} X\r\nconnection: close\r\n{header_lines}\r\n")
+    }
+
+    fn send_start_of(&mut self, body: &[u8], length: usize) -> io::Result<()> {
+        let mut random = fastrand::Rng::with_seed(self.seed);
+        // A large body goes in larger pieces, or the pauses would add up to minutes.
+        let size_limit = (body.len() / 100).max(40);
+        let mut rest = &body[..length];
+        while !rest.is_empty() {
+            let size = random.usize(1..size_limit).min(rest.len());
+            self.client.write_all(&rest[..size])?;
+            rest = &rest[size..];
+            std::thread::sleep(Duration::from_micros(20));
         }
-        _ => json!({ "tool_calls": [{ "index": index, "function": { "arguments": half } }] }),
-    };
-    halves
-        .into_iter()
-        .enumerate()
-        .map(|half| json!({ "choices": [{ "delta": delta(half), "finish_reason": null }] }))
-        .collect()
-}
-
-fn responses(index: usize, kind: &str, block: &Value, halves: [&str; 2]) -> Vec<Value> {
-    let (whole, id) = (halves.concat(), format!("fc_{index}"));
-    let (item, delta) = match kind {
-        "text" => (
-            json!({ "type": "message", "id": "msg_1", "content": [{ "type": "output_text", "text": whole }] }),
-            "output_text",
-        ),
-        "thinking" => {
-            (json!({ "type": "reasoning", "id": "rs_1", "summary": [{ "text": whole }] }), "reasoning_summary_text")
-        }
-        _ => (
-            json!({ "type": "function_call", "id": id, "call_id": block["id"], "name": block["name"], "arguments": whole }),
-            "function_call_arguments",
-        ),
-    };
-    let phase =
-        |phase: &str| json!({ "type": format!("response.output_item.{phase}"), "output_index": index, "item": item });
-    let [first, second] =
-        halves.map(|half| json!({ "type": format!("response.{delta}.delta"), "output_index": index, "delta": half }));
-    vec![phase("added"), first, second, phase("done")]
-}
-
-fn google(_: usize, kind: &str, block: &Value, halves: [&str; 2]) -> Vec<Value> {
-    let parts = match kind {
-        "toolCall" => vec![
-            json!({ "functionCall": { "name": block["name"], "args": block["arguments"] }, "thoughtSignature": "c2ln" }),
-        ],
-        _ => halves.map(|half| json!({ "text": half, "thought": kind == "thinking" })).into(),
-    };
-    parts
-        .into_iter()
-        .map(|part| json!({ "candidates": [{ "content": { "role": "model", "parts": [part] } }] }))
-        .collect()
+        Ok(())
+    }
 }
