@@ -24,6 +24,7 @@ pub use export::{Export, convert, fork};
 pub use folders::create_private_folder;
 pub(crate) use folders::{is_in_the_way, move_new, rebase};
 pub(crate) use journal::Journal;
+pub(crate) use new_file::is_taken;
 pub use provisional::abandon_writes;
 pub use slim::{Saving, SavingKind, SlimOptions, SlimPlan, slim};
 pub use undo::{Undone, undo};

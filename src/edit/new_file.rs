@@ -90,6 +90,6 @@ pub(super) fn folder_of(file: &Path) -> &Path {
 }
 
 /// Whether anything has this name, even a symbolic link that leads nowhere.
-pub(super) fn is_taken(path: &Path) -> bool {
+pub(crate) fn is_taken(path: &Path) -> bool {
     path.symlink_metadata().is_ok()
 }

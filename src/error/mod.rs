@@ -3,6 +3,7 @@
 mod edit;
 mod reference;
 mod repair;
+mod replay;
 mod store;
 
 use std::io;
@@ -11,6 +12,7 @@ use std::path::{Path, PathBuf};
 pub use edit::{EditError, ResultFault};
 pub use reference::{Match, ReferenceError};
 pub use repair::RepairError;
+pub use replay::ReplayError;
 pub use store::{IdMatch, StoreError};
 
 /// The result of anything in this crate that can fail.
@@ -61,6 +63,9 @@ pub enum Error {
     /// Sessions could not be found, searched or moved.
     #[error(transparent)]
     Store(#[from] StoreError),
+    /// A replay cannot start.
+    #[error(transparent)]
+    Replay(#[from] ReplayError),
     /// The request cannot be met. The text says why, and what to do instead.
     #[error("{0}")]
     Refused(String),

@@ -200,6 +200,15 @@ impl Entry {
         self.0["targetId"].as_str()
     }
 
+    pub fn set_target_id(&mut self, id: &str) {
+        self.0["targetId"] = id.into();
+    }
+
+    /// Removes what the entry itself cost, as a summary records it. The usage of a message stays.
+    pub fn remove_usage(&mut self) {
+        json::remove(&mut self.0, "usage");
+    }
+
     /// Whether an edit leaves its target out, as opposed to replacing its content.
     pub fn omits_target(&self) -> bool {
         self.0["replacement"].is_null()
@@ -338,11 +347,6 @@ impl Entry {
     pub fn set_parent_session(&mut self, path: &str) {
         let field = if self.0["branchedFrom"].is_string() { "branchedFrom" } else { "parentSession" };
         self.0[field] = path.into();
-    }
-
-    /// Whether `pisess replay` wrote the session.
-    pub fn is_replay_header(&self) -> bool {
-        self.0["replay"].is_object()
     }
 }
 

@@ -9,6 +9,7 @@
 mod block;
 mod entry;
 mod pairing;
+mod replay;
 mod view;
 
 use serde_json::{Value, json};
@@ -16,6 +17,7 @@ use serde_json::{Value, json};
 pub(crate) use block::{Block, BlockKind, Call, Signature};
 pub(crate) use entry::{Entry, EntryType, Model};
 pub(crate) use pairing::{CallKey, Pairer, Pairing, call_key};
+pub(crate) use replay::{Pricing, RecordingMark, ReplyRecord};
 pub(crate) use view::json_view;
 
 use crate::json::{self, text};
@@ -95,6 +97,11 @@ json_view! {
 }
 
 impl Message {
+    /// A message from the user with one block of text. It has no time.
+    pub fn prompt(text: impl Into<Value>) -> Message {
+        Message(json!({ "role": "user", "content": [Block::text(text)] }))
+    }
+
     pub fn role(&self) -> Role {
         Role::named(text(&self.0["role"]))
     }
@@ -214,6 +221,11 @@ impl Message {
         texts.join("\n")
     }
 
+    /// The fields that make up nearly all of its length, whatever its role. One that it lacks is null.
+    pub fn bulky_fields(&self) -> [&Value; 5] {
+        ["content", "summary", "output", "sections", "toolsAdded"].map(|field| &self.0[field])
+    }
+
     pub fn as_result(&self) -> Option<&ToolResult> {
         if self.role() == Role::ToolResult { Some(ToolResult::of(&self.0)) } else { None }
     }
@@ -271,6 +283,21 @@ impl Message {
     /// What the provider said when the reply failed.
     pub fn error_message(&self) -> Option<&str> {
         self.0["errorMessage"].as_str()
+    }
+
+    /// Every input token, cached or not.
+    pub fn prompt_tokens(&self) -> u64 {
+        let counts = ["input", "cacheRead", "cacheWrite"].map(|kind| self.0["usage"][kind].as_u64());
+        counts.into_iter().flatten().fold(0, u64::saturating_add)
+    }
+
+    /// In US dollars.
+    pub fn cost(&self) -> Option<f64> {
+        self.0["usage"]["cost"]["total"].as_f64()
+    }
+
+    pub fn remove_usage(&mut self) {
+        json::remove(&mut self.0, "usage");
     }
 
     pub fn output_tokens(&self) -> Option<u64> {
@@ -359,6 +386,11 @@ impl ToolResult {
 
     pub fn set_call_id(&mut self, id: &str) {
         self.0["toolCallId"] = id.into();
+    }
+
+    /// Makes it the answer to `call`.
+    pub fn set_call(&mut self, call: &Call) {
+        self.0["toolCallId"] = call.id_json().clone();
     }
 
     pub fn tool_name(&self) -> Option<&str> {

@@ -1,181 +1,131 @@
 //! One step, in any mode: take the saved reply, or pay for one and save it.
 
-use std::sync::OnceLock;
+use serde_json::Value;
 
-use serde_json::{Value, json};
-use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
-
-use super::budget::Budget;
-use super::event::{Delta, Event, Listener};
+use super::event::{Event, Listener};
+use super::ids::EntryIds;
+use super::output::{ReplayFile, new_entry};
 use super::report::StepReport;
-use super::{Mode, Recording};
-use crate::config::TargetModel;
-use crate::edit::Journal;
+use super::score::score_step;
+use super::sender::{EarlyStop, SendOutcome, Sender};
+use super::{Recording, estimate};
 use crate::error::Result;
-use crate::provider::{Cause, Client, EncodedRequest, Fault, ModelReply, StreamUpdate, StreamedKind};
+use crate::message::{Entry, Pricing, ReplyRecord};
+use crate::provider::{Cause, EncodedRequest, Fault, ModelReply};
 use crate::read::row::RowId;
-use crate::session::Session;
-use crate::{json, time};
 
-/// The ids of a run's entries. They follow from what is asked, which is how a later run finds them.
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub(super) struct Slots {
-    run: u64,
-    /// In step mode a reply is known by the one that it stands beside, whatever range was asked for.
-    recorded: Vec<u32>,
+/// A reply to ask for, and where it belongs.
+pub(super) struct StepToAsk {
+    /// The place of the step in the run, from 0.
+    pub index: usize,
+    pub parent_id: Option<String>,
+    /// The recorded reply that the new one is compared with.
+    pub recorded: Option<RowId>,
+    /// New entries that lead up to the reply. They are saved just before it, and only if it arrives.
+    pub lead_up: Vec<Entry>,
 }
 
-impl Slots {
-    pub fn new(recording: &Recording, target: &TargetModel) -> Slots {
-        let options = &recording.options;
-        let (mode, recorded) = match &options.mode {
-            Mode::Step => (json!(["step"]), recording.replies.iter().map(|row| row.0).collect()),
-            Mode::Rerun => (json!(["rerun", recording.stretch[0].0, options.max_steps]), Vec::new()),
-            Mode::Prompt(question) => (json!(["prompt", question]), Vec::new()),
-        };
-        let model =
-            json!([target.name(), target.api, target.base_url.as_str(), target.thinking.name(), target.reply_cap]);
-        Slots { run: xxh3_64(json::to_string(&json!([mode, model, recording.system])).as_bytes()), recorded }
-    }
-
-    pub fn id(&self, kind: &str, number: usize) -> String {
-        format!("{:012x}", xxh3_64_with_seed(format!("{kind} {number}").as_bytes(), self.run) >> 16)
-    }
-
-    pub fn reply(&self, step: usize) -> String {
-        self.id("reply", self.recorded.get(step).map_or(step, |&row| row as usize))
+impl StepToAsk {
+    /// Events and reports count steps from 1.
+    fn number(&self) -> usize {
+        self.index + 1
     }
 }
 
-/// An entry of the result: `body` with its place in the tree and the time.
-pub(super) fn entry(id: &str, parent: Option<&str>, mut body: Value) -> Value {
-    let mut entry = json!({ "type": body["type"], "id": id, "parentId": parent, "timestamp": time::iso(time::now()) });
-    ["id", "parentId", "timestamp"].into_iter().for_each(|key| drop(json::remove(&mut body, key)));
-    json::merge(&mut entry, body);
-    entry
+/// A step that is over.
+pub(super) struct FinishedStep {
+    pub report: StepReport,
+    /// The entry of the new reply; `None` if the step failed.
+    pub reply: Option<Entry>,
 }
 
+/// Gets the replies of one model. Several threads may use it at once.
 pub(super) struct Asker<'a> {
     pub recording: &'a Recording,
-    pub target: &'a TargetModel,
-    pub client: Client<'a>,
-    pub slots: Slots,
-    pub journal: &'a Journal<'a>,
-    pub earlier: Option<&'a Session>,
-    pub budget: &'a Budget,
-    pub listener: Listener<'a>,
-    /// Why no further request goes to this model.
-    pub halt: OnceLock<Fault>,
+    pub sender: &'a Sender<'a>,
+    pub ids: EntryIds,
+    file: &'a ReplayFile<'a>,
+    listener: Listener<'a>,
 }
 
-/// Where a reply belongs.
-pub(super) struct Place {
-    /// From 0.
-    pub step: usize,
-    pub parent: Option<String>,
-    pub recorded: Option<RowId>,
-}
-
-impl Asker<'_> {
-    fn saved(&self, id: &str) -> Option<Value> {
-        self.earlier.and_then(|earlier| Some(earlier.entry(earlier.find(id)?)))
+impl<'a> Asker<'a> {
+    pub fn new(recording: &'a Recording, file: &'a ReplayFile, sender: &'a Sender, listener: Listener<'a>) -> Self {
+        Asker { recording, sender, ids: EntryIds::new(recording, sender.target), file, listener }
     }
 
-    /// The step's report and its reply's entry, if it has one; `None` if the run has stopped.
-    /// `request` is called only if no reply is saved. `lead_up` is saved just before the reply.
+    /// Whether an earlier run has saved the reply of the step with this index.
+    pub fn is_saved(&self, index: usize) -> bool {
+        self.file.earlier.contains(&self.ids.reply(index))
+    }
+
+    /// Gives `None` if the step was not tried, because the run has stopped.
+    ///
+    /// `build_request` is called only if the reply has to be bought.
     pub fn ask(
         &self,
-        place: Place,
-        lead_up: Vec<Value>,
-        request: impl FnOnce() -> Result<EncodedRequest>,
-    ) -> Result<Option<(StepReport, Option<Value>)>> {
-        let (model, step, id) = (&*self.target.name(), place.step + 1, self.slots.reply(place.step));
-        let saved = self.saved(&id);
-        let is_saved = saved.is_some();
-        let outcome = match saved {
-            Some(entry) => {
-                (self.listener)(Event::TurnStart { model, step });
-                Ok(entry)
+        step: &StepToAsk,
+        build_request: impl FnOnce() -> Result<EncodedRequest>,
+    ) -> Result<Option<FinishedStep>> {
+        let reply_id = self.ids.reply(step.index);
+        if let Some(reply) = self.file.earlier.load(&reply_id) {
+            (self.listener)(Event::TurnStart { model: &self.sender.model_name, step: step.number() });
+            let report = StepReport { is_saved: true, ..self.score(step, Ok(&reply)) };
+            return Ok(Some(self.finish(report, Some(reply))));
+        }
+        if self.sender.is_stopped() {
+            return Ok(None);
+        }
+        let request = build_request()?;
+        let expected_output = estimate::expected_output(&self.recording.session, step.recorded);
+        match self.sender.send(&request, expected_output, step.number()) {
+            SendOutcome::OverBudget => Ok(None),
+            SendOutcome::Failed(fault) => {
+                let report = self.score(step, Err(fault));
+                Ok(Some(self.finish(report, None)))
             }
-            None if self.halt.get().is_some() => return Ok(None),
-            None => match self.send(&request()?, model, &place) {
-                None => return Ok(None),
-                Some(Err(fault)) => Err(fault),
-                Some(Ok(ModelReply { message, is_priced, latency })) => {
-                    let recorded = place.recorded.map(|row| self.recording.session.id(row));
-                    let about =
-                        json!({ "recorded": recorded, "latencyMs": latency.as_millis() as u64, "priced": is_priced });
-                    let entry = entry(
-                        &id,
-                        place.parent.as_deref(),
-                        json!({ "type": "message", "message": message, "replay": about }),
-                    );
-                    self.save(&[lead_up, vec![entry.clone()]].concat())?;
-                    Ok(entry)
+            SendOutcome::Replied(reply) => {
+                let reply = self.entry_for(reply, &reply_id, step);
+                for entry in &step.lead_up {
+                    self.save(entry)?;
                 }
-            },
-        };
-        let result = StepReport::of(&self.recording.session, &place, outcome.as_ref(), is_saved);
-        let entry = outcome.ok();
-        let message = entry.as_ref().map_or(&Value::Null, |entry| &entry["message"]);
-        entry.iter().for_each(|_| (self.listener)(Event::MessageEnd { model, step, message }));
-        (self.listener)(Event::TurnEnd { model, step, message, result: &result });
-        Ok(Some((result, entry)))
+                self.save(&reply)?;
+                let report = self.score(step, Ok(&reply));
+                Ok(Some(self.finish(report, Some(reply))))
+            }
+        }
     }
 
-    /// Appends those entries that the result does not have yet.
-    pub fn save(&self, entries: &[Value]) -> Result<()> {
-        let is_new =
-            |entry: &&Value| self.earlier.is_none_or(|earlier| earlier.find(json::text(&entry["id"])).is_none());
-        let saved = entries.iter().filter(is_new).try_for_each(|entry| self.journal.append(entry));
-        saved.inspect_err(|error| self.stop(Fault::new(Cause::Limit, error.to_string())))
-    }
-
-    pub fn stop(&self, fault: Fault) {
-        drop(self.halt.set(fault));
-    }
-
-    fn send(&self, request: &EncodedRequest, model: &str, place: &Place) -> Option<Result<ModelReply, Fault>> {
-        let estimate = self.target.price_of(request.tokens, self.recording.expected_output(place.recorded));
-        let hold = self.budget.hold(estimate.unwrap_or_default()).map_err(|fault| self.stop(fault)).ok()?;
-        let step = place.step + 1;
-        (self.listener)(Event::TurnStart { model, step });
-        let relay = |signal: StreamUpdate| {
-            (self.listener)(match signal {
-                StreamUpdate::Delta { kind, place, delta } => {
-                    let kind = match kind {
-                        StreamedKind::Text => "text_delta",
-                        StreamedKind::Thinking => "thinking_delta",
-                        StreamedKind::Call => "toolcall_delta",
-                    };
-                    Event::MessageUpdate {
-                        model,
-                        step,
-                        assistant_message_event: Delta { kind, content_index: place, delta },
-                    }
-                }
-                StreamUpdate::Retry { attempt, wait, why } => Event::AutoRetryStart {
-                    model,
-                    step,
-                    attempt,
-                    delay_ms: wait.as_millis() as u64,
-                    error_message: why,
-                },
-            })
-        };
-        let outcome = self.client.send(request, &relay, &|| self.halt.get().is_none() && self.budget.take_request());
-        let cost = outcome
-            .as_ref()
-            .ok()
-            .and_then(|reply| reply.message["usage"]["cost"]["total"].as_f64().filter(|_| reply.is_priced));
-        // A reply that reports no usage was not free.
-        self.budget.settle(hold, cost.or(estimate.filter(|_| outcome.is_ok())).unwrap_or_default());
+    /// If an entry cannot be saved, the run stops, since further replies would be paid for and lost.
+    pub fn save(&self, entry: &Entry) -> Result<()> {
+        let outcome = self.file.save(entry);
+        if let Err(error) = &outcome {
+            self.sender.stop(EarlyStop::Fault(Fault::new(Cause::Limit, error.to_string())));
+        }
         outcome
-            .as_ref()
-            .err()
-            .filter(|fault| fault.ends_the_run())
-            .into_iter()
-            .for_each(|fault| self.stop(fault.clone()));
-        Some(outcome)
+    }
+
+    fn entry_for(&self, reply: ModelReply, id: &str, step: &StepToAsk) -> Entry {
+        let recorded_id = step.recorded.map(|row| self.recording.session.id(row));
+        let pricing = if reply.is_priced { Pricing::Known } else { Pricing::Unknown };
+        let mut entry = new_entry(id, step.parent_id.as_deref(), Entry::for_message(reply.message));
+        entry.set_reply_record(ReplyRecord::for_reply(recorded_id.as_deref(), reply.latency, pricing));
+        entry
+    }
+
+    fn score(&self, step: &StepToAsk, outcome: Result<&Entry, Fault>) -> StepReport {
+        score_step(&self.recording.session, step.number(), step.recorded, outcome)
+    }
+
+    /// Tells the listener how the step ended.
+    fn finish(&self, report: StepReport, reply: Option<Entry>) -> FinishedStep {
+        let model = &self.sender.model_name;
+        let step = report.step;
+        let mut message = &Value::Null;
+        if let Some(reply) = &reply {
+            message = reply.message().json();
+            (self.listener)(Event::MessageEnd { model, step, message });
+        }
+        (self.listener)(Event::TurnEnd { model, step, message, result: &report });
+        FinishedStep { report, reply }
     }
 }

@@ -18,104 +18,53 @@
 //! println!("{} replies", report.models[0].replies);
 //! # Ok::<(), pisess::Error>(())
 //! ```
-
-mod asker;
-mod budget;
-mod event;
-mod probe;
+// What is replayed, and what is sent for it.
+mod conversation;
+mod inferred_tools;
+mod options;
 mod recording;
-mod report;
+mod selection;
+mod system_prompt;
+
+// The order of the steps in each mode.
 mod rerun;
 mod steps;
-mod tools;
 
-use std::path::{Path, PathBuf};
+// One step: `asker` takes a saved reply from `output`, or has `sender` buy one within the `budget`.
+mod asker;
+mod budget;
+mod ids;
+mod output;
+mod sender;
 
-use serde::Serialize;
-use serde_json::json;
+// What the caller is told before, during and after a run.
+mod estimate;
+mod event;
+mod report;
+mod score;
 
-pub use event::{Delta, Event, Listener};
+mod probe;
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+
+pub use budget::LimitReached;
+pub use estimate::Estimate;
+pub use event::{DeltaKind, Event, Listener, ReplyDelta};
+pub use options::{Options, ReplayMode};
 pub use probe::{Probe, probe};
 pub use recording::Recording;
-pub use report::{ModelReport, Report, StepReport};
+pub use report::{ModelReport, ReplayReport, StepReport};
+pub use system_prompt::SystemPromptSource;
 
 use crate::config::TargetModel;
-use crate::edit::Journal;
-use crate::error::{Result, refuse};
+use crate::error::{ReplayError, Result};
 use crate::provider::{Client, ModelRequest};
-use crate::session::{Header, Session};
-use asker::{Asker, Slots};
+use asker::Asker;
 use budget::Budget;
-
-/// How the new model meets the recording.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub enum Mode {
-    /// Each recorded reply is asked for again, from the context that the original model had.
-    #[default]
-    Step,
-    /// The prompts are sent in order, and the new model's own replies are carried forward.
-    Rerun,
-    /// One new question at the end of the path.
-    Prompt(String),
-}
-
-/// What to replay, and the limits on it.
-#[derive(Clone, Debug)]
-pub struct Options {
-    /// How.
-    pub mode: Mode,
-    /// The end of the path; the active leaf if `None`.
-    pub at: Option<String>,
-    /// The entry to start from.
-    pub from: Option<String>,
-    /// Only this many replies at the end; in a rerun, this many prompts.
-    pub last: Option<usize>,
-    /// A system prompt to send in place of the session's own.
-    pub system_file: Option<PathBuf>,
-    /// How many steps run at once.
-    pub jobs: usize,
-    /// How often a request is tried again.
-    pub retries: u32,
-    /// In a rerun, the most replies to one prompt; if `None`, twice the recorded number and at least 10.
-    pub max_steps: Option<usize>,
-    /// The most requests in all, retries included.
-    pub max_requests: Option<usize>,
-    /// The most US dollars in all.
-    pub max_cost: Option<f64>,
-}
-
-impl Default for Options {
-    fn default() -> Self {
-        Options {
-            mode: Mode::Step,
-            at: None,
-            from: None,
-            last: None,
-            system_file: None,
-            jobs: 4,
-            retries: 3,
-            max_steps: None,
-            max_requests: None,
-            max_cost: None,
-        }
-    }
-}
-
-/// What a run would send to one model.
-#[derive(Clone, Debug, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Estimate {
-    /// The requests still to make. In a rerun, the new model decides how many it really takes.
-    pub requests: usize,
-    /// The replies that an earlier run has saved.
-    pub saved: usize,
-    /// Input tokens.
-    pub input: u64,
-    /// Output tokens, going by the recording.
-    pub output: u64,
-    /// US dollars, with nothing cached; `None` if there is no price.
-    pub cost: Option<f64>,
-}
+use ids::EntryIds;
+use output::ReplayFile;
+use sender::Sender;
 
 /// A recording, the models to ask, and the file for their replies.
 pub struct Replay<'r> {
@@ -129,119 +78,88 @@ pub struct Replay<'r> {
 
 impl<'r> Replay<'r> {
     /// Nothing is read or sent yet. A model that is given twice counts once.
-    pub fn new(recording: &'r Recording, mut targets: Vec<TargetModel>, output: PathBuf) -> Replay<'r> {
-        let mut seen = std::collections::HashSet::new();
-        targets.retain(|target| seen.insert(Slots::new(recording, target)));
-        Replay { recording, targets, output }
-    }
-
-    fn check_output(&self, path: &Path) -> Result<()> {
-        if !path.is_file() || Header::read_line(path).is_none_or(|header| header["replay"] != self.recording.mark()) {
-            refuse!("{} already exists, and is not a replay of this recording; name another file", path.display());
+    pub fn new(recording: &'r Recording, targets: Vec<TargetModel>, output: PathBuf) -> Replay<'r> {
+        let mut seen = HashSet::new();
+        let mut distinct_targets = Vec::new();
+        for target in targets {
+            let is_new = seen.insert(EntryIds::new(recording, &target));
+            if is_new {
+                distinct_targets.push(target);
+            }
         }
-        Ok(())
+        Replay { recording, targets: distinct_targets, output }
     }
 
     /// For each model, what is still to be sent. Fails if the run could not start.
     pub fn estimates(&self) -> Result<Vec<Estimate>> {
-        self.check_prices()?;
-        let earlier = self.output.symlink_metadata().is_ok();
-        let earlier =
-            earlier.then(|| self.check_output(&self.output).and_then(|()| Session::open(&self.output))).transpose()?;
-        let (recording, sizes) = (self.recording, self.recording.sizes());
-        let estimate = |target: &TargetModel| {
-            let slots = Slots::new(recording, target);
-            let is_saved =
-                |step: usize| earlier.as_ref().is_some_and(|earlier| earlier.find(&slots.reply(step)).is_some());
-            let pending: Vec<_> =
-                sizes.iter().enumerate().filter(|&(step, _)| !is_saved(step)).map(|(_, &size)| size).collect();
-            Estimate {
-                requests: pending.len(),
-                saved: sizes.len() - pending.len(),
-                input: pending.iter().map(|(input, _)| input).sum(),
-                output: pending.iter().map(|&(_, output)| output).fold(0, u64::saturating_add),
-                cost: target.has_price().then(|| {
-                    pending
-                        .iter()
-                        .filter_map(|&(input, output)| target.price_of(input, output))
-                        .fold(0.0, |sum, cost| sum + cost)
-                }),
-            }
-        };
-        Ok(self.targets.iter().map(estimate).collect())
-    }
-
-    fn check_prices(&self) -> Result<()> {
-        match self.targets.iter().find(|target| !target.has_price() && self.recording.options.max_cost.is_some()) {
-            Some(target) => refuse!(
-                "--max-cost needs a price, and that of {} is unknown; give it a `cost` in Pi's models.json, or use --max-requests",
-                target.name()
-            ),
-            None => Ok(()),
+        self.require_prices()?;
+        let earlier = output::read_earlier_runs(&self.output, self.recording)?;
+        let sizes = estimate::step_sizes(self.recording);
+        let mut estimates = Vec::new();
+        for target in &self.targets {
+            let ids = EntryIds::new(self.recording, target);
+            estimates.push(Estimate::new(target, &sizes, |step| earlier.contains(&ids.reply(step))));
         }
+        Ok(estimates)
     }
 
     /// The requests, one at a time. Of a rerun only the first is known, since the rest follow from its reply.
     pub fn requests(&self) -> impl Iterator<Item = Result<ModelRequest>> {
-        let recording = self.recording;
-        let count = if recording.options.mode == Mode::Step { recording.replies.len() } else { 1 };
-        let each = self.targets.iter().flat_map(move |target| (0..count).map(move |step| (target, step)));
-        each.take(recording.options.max_requests.unwrap_or(usize::MAX)).map(|(target, step)| {
-            match recording.options.mode {
-                Mode::Step => steps::request(recording, target, step),
-                _ => rerun::first_request(recording, target),
-            }
-        })
+        let options = &self.recording.options;
+        let known_steps = if options.mode == ReplayMode::Step { self.recording.replies.len() } else { 1 };
+        let steps = self.targets.iter().flat_map(move |target| (0..known_steps).map(move |step| (target, step)));
+        let allowed_steps = steps.take(options.max_requests.unwrap_or(usize::MAX));
+        allowed_steps.map(|(target, step)| self.known_request(target, step))
     }
 
     /// Sends the requests, and saves each reply as it arrives. A step that fails is in the report, not an error.
-    pub fn run(&self, listener: Listener) -> Result<Report> {
-        self.check_prices()?;
-        let (recording, options) = (self.recording, &self.recording.options);
-        let clients: Vec<Client> =
-            self.targets.iter().map(|target| Client::new(target, options.retries)).collect::<Result<_>>()?;
-        let (journal, earlier) = Journal::open(&self.output, &recording.session, |path| self.check_output(path))?;
+    pub fn run(&self, listener: Listener) -> Result<ReplayReport> {
+        self.require_prices()?;
+        let options = &self.recording.options;
+        // Every key is read first, so that nothing is sent if one is missing.
+        let mut clients = Vec::new();
+        for target in &self.targets {
+            clients.push(Client::new(target, options.retries)?);
+        }
+        let file = ReplayFile::open(&self.output, self.recording)?;
         let budget = Budget::new(options);
+
         listener(Event::AgentStart);
         let mut models = Vec::new();
         for (target, client) in self.targets.iter().zip(clients) {
-            let slots = Slots::new(recording, target);
-            let asker = Asker {
-                recording,
-                target,
-                client,
-                slots,
-                journal: &journal,
-                earlier: earlier.as_ref(),
-                budget: &budget,
-                listener,
-                halt: Default::default(),
+            let sender = Sender::new(target, client, &budget, listener);
+            let asker = Asker::new(self.recording, &file, &sender, listener);
+            let steps = match options.mode {
+                ReplayMode::Step => steps::run(&asker)?,
+                ReplayMode::Rerun | ReplayMode::Prompt(_) => rerun::run(&asker)?,
             };
-            let steps = if options.mode == Mode::Step { steps::run(&asker)? } else { rerun::run(&asker)? };
-            models.push(ModelReport::of(target, steps, asker.halt.into_inner()));
+            models.push(ModelReport::new(target, steps, sender.into_stop()));
         }
-        if let Some(tip) =
-            models.iter().rev().find_map(|model| model.steps.iter().rev().find_map(|step| step.reply.as_ref()))
-        {
-            self.resume_from(tip, &journal, earlier.as_ref())?;
+
+        let output = if file.exists() { Some(self.output.clone()) } else { None };
+        let report = ReplayReport { output, models };
+        if let Some(reply_id) = report.last_reply_id() {
+            file.resume_from(reply_id)?;
         }
-        let report = Report { output: journal.exists().then(|| self.output.clone()), models };
         listener(Event::AgentEnd { report: &report });
         Ok(report)
     }
 
-    /// Replies arrive in any order, and Pi resumes from the last line, so that is made to follow the last step.
-    fn resume_from(&self, tip: &str, journal: &Journal, earlier: Option<&Session>) -> Result<()> {
-        let now = journal.read_back()?;
-        let has_grown = earlier.is_none_or(|earlier| earlier.size() != now.size());
-        // The mark also says that a rerun's second root is meant.
-        let is_plain = |(tip, leaf)| {
-            now.is_on_path(tip, leaf) && (!has_grown || now.ancestors(leaf).last() == now.entries().next())
-        };
-        if now.find(tip).zip(now.active_leaf()).is_none_or(is_plain) {
+    fn known_request(&self, target: &TargetModel, step: usize) -> Result<ModelRequest> {
+        match self.recording.options.mode {
+            ReplayMode::Step => steps::request(self.recording, target, step),
+            ReplayMode::Rerun | ReplayMode::Prompt(_) => rerun::first_request(self.recording, target),
+        }
+    }
+
+    /// A limit on cost can be kept only if every model has a price.
+    fn require_prices(&self) -> Result<()> {
+        if self.recording.options.max_cost.is_none() {
             return Ok(());
         }
-        let mark = json!({ "type": "custom", "customType": crate::read::RESUME_MARK, "data": {} });
-        journal.append(&asker::entry(&format!("{tip}-{}", now.entries().count()), Some(tip), mark))
+        match self.targets.iter().find(|target| !target.has_price()) {
+            Some(target) => Err(ReplayError::UnknownPrice { model: target.name() }.into()),
+            None => Ok(()),
+        }
     }
 }

@@ -1,25 +1,17 @@
-//! How the new replies compare with the recorded ones.
+//! What came of a replay: each step, and the totals for each model.
 
 use std::path::PathBuf;
 
 use serde::Serialize;
-use serde_json::Value;
-use xxhash_rust::xxh3::xxh3_64;
 
-use super::asker::Place;
+use super::budget::LimitReached;
+use super::sender::EarlyStop;
 use crate::config::TargetModel;
-use crate::diff::similarity;
-use crate::json::{self, text};
-use crate::provider::Fault;
-use crate::read::ledger::Usage;
-use crate::read::row::RowId;
-use crate::session::Session;
-use crate::untyped::calls_in;
-use crate::untyped::joined_text;
+use crate::provider::{Cause, Fault};
 
 /// What came of a replay.
 #[derive(Clone, Debug, Serialize)]
-pub struct Report {
+pub struct ReplayReport {
     /// The session that holds the replies; `None` if there was none to save.
     #[serde(serialize_with = "crate::words::serialize_optional_path")]
     pub output: Option<PathBuf>,
@@ -59,6 +51,9 @@ pub struct ModelReport {
     pub latency_ms: Option<u64>,
     /// Why the run stopped early.
     pub stopped: Option<Fault>,
+    /// The limit that `stopped` tells of, if it is one of the caller's.
+    #[serde(skip)]
+    pub limit_reached: Option<LimitReached>,
     /// Each step that was tried, in order.
     pub steps: Vec<StepReport>,
 }
@@ -106,83 +101,74 @@ pub struct StepReport {
     pub fault: Option<Fault>,
 }
 
-/// The same for two calls of one tool with equal arguments, in whatever order.
-pub(super) fn call_key(call: &Value) -> u64 {
-    let mut arguments = call["arguments"].clone();
-    arguments.sort_all_objects();
-    xxh3_64(format!("{} {}", call["name"], json::stringify(&arguments)).as_bytes())
-}
-
-fn sorted_calls<'m, T: Ord>(message: &'m Value, key: impl Fn(&'m Value) -> T) -> Vec<T> {
-    let mut keys: Vec<T> = calls_in(message).map(key).collect();
-    keys.sort();
-    keys
-}
-
-impl StepReport {
-    pub(super) fn of(session: &Session, place: &Place, outcome: Result<&Value, &Fault>, is_saved: bool) -> StepReport {
-        let old = place.recorded.map(|row| session.load_entry(row)["message"].take());
-        let gist = |message: &Value| session.view_message(RowId(0), message.clone()).gist();
-        let mut report = StepReport {
-            step: place.step + 1,
-            recorded: place.recorded.map(|row| session.id(row)),
-            recorded_said: old.as_ref().map(gist).unwrap_or_default(),
-            fault: outcome.err().cloned(),
-            is_saved,
-            ..StepReport::default()
-        };
-        let Ok(entry) = outcome else { return report };
-        let new = &entry["message"];
-        let count = |kind: &str| new["usage"][kind].as_u64().unwrap_or_default();
-        let usage = Usage {
-            input: count("input"),
-            cache_read: count("cacheRead"),
-            cache_write: count("cacheWrite"),
-            ..Usage::default()
-        };
-        (report.reply, report.said) = (Some(text(&entry["id"]).to_owned()), gist(new));
-        (report.input, report.output, report.latency_ms) =
-            (usage.prompt_tokens(), count("output"), entry["replay"]["latencyMs"].as_u64());
-        report.cost = new["usage"]["cost"]["total"].as_f64().filter(|_| entry["replay"]["priced"] == true);
-        if let Some(old) = &old {
-            let texts = [old, new].map(|message| joined_text(&message["content"]));
-            let names = [old, new].map(|message| sorted_calls(message, |call| text(&call["name"])));
-            report.same_tools = Some(names[0] == names[1]);
-            report.same_arguments = Some(sorted_calls(old, call_key) == sorted_calls(new, call_key));
-            report.similarity =
-                texts.iter().any(|said| !said.trim().is_empty()).then(|| similarity(&texts[0], &texts[1]));
-            report.recorded_cost = old["usage"]["cost"]["total"].as_f64().filter(|&cost| cost > 0.0);
-        }
-        report
+impl ReplayReport {
+    /// The reply of the last step that got one.
+    pub(super) fn last_reply_id(&self) -> Option<&str> {
+        let steps = self.models.iter().flat_map(|model| &model.steps);
+        steps.rev().find_map(|step| step.reply.as_deref())
     }
-}
-
-fn mean(values: impl Iterator<Item = f64>) -> Option<f64> {
-    let (sum, count) = values.fold((0.0, 0), |(sum, count), value| (sum + value, count + 1));
-    (count > 0).then(|| sum / f64::from(count))
 }
 
 impl ModelReport {
-    pub(super) fn of(target: &TargetModel, steps: Vec<StepReport>, stopped: Option<Fault>) -> ModelReport {
-        let answered = || steps.iter().filter(|step| step.reply.is_some());
-        let mut latencies: Vec<u64> = answered().filter_map(|step| step.latency_ms).collect();
-        latencies.sort_unstable();
+    pub(super) fn new(target: &TargetModel, steps: Vec<StepReport>, stop: Option<EarlyStop>) -> ModelReport {
+        let limit_reached = match stop {
+            Some(EarlyStop::Limit(limit)) => Some(limit),
+            _ => None,
+        };
+        let answered: Vec<&StepReport> = steps.iter().filter(|step| step.reply.is_some()).collect();
         ModelReport {
             model: target.name(),
             thinking: target.thinking.name(),
-            replies: answered().count(),
-            failed: steps.len() - answered().count(),
-            agreement: mean(answered().filter_map(|step| step.same_arguments.map(f64::from))),
-            tool_agreement: mean(answered().filter_map(|step| step.same_tools.map(f64::from))),
-            similarity: mean(answered().filter_map(|step| step.similarity)),
+            replies: answered.len(),
+            failed: steps.len() - answered.len(),
+            agreement: share(answered.iter().filter_map(|step| step.same_arguments)),
+            tool_agreement: share(answered.iter().filter_map(|step| step.same_tools)),
+            similarity: mean(answered.iter().filter_map(|step| step.similarity)),
             divergences: steps.iter().map(|step| step.divergences).sum(),
-            input: answered().map(|step| step.input).fold(0, u64::saturating_add),
-            output: answered().map(|step| step.output).fold(0, u64::saturating_add),
-            cost: answered().map(|step| step.cost).reduce(|sum, cost| Some(sum? + cost?)).flatten(),
-            recorded_cost: answered().filter_map(|step| step.recorded_cost).reduce(|sum, cost| sum + cost),
-            latency_ms: latencies.get(latencies.len() / 2).copied(),
-            stopped,
+            input: answered.iter().map(|step| step.input).fold(0, u64::saturating_add),
+            output: answered.iter().map(|step| step.output).fold(0, u64::saturating_add),
+            cost: total_cost(&answered),
+            recorded_cost: answered.iter().filter_map(|step| step.recorded_cost).reduce(|sum, cost| sum + cost),
+            latency_ms: median(answered.iter().filter_map(|step| step.latency_ms).collect()),
+            stopped: stop.map(as_fault),
+            limit_reached,
             steps,
         }
     }
+}
+
+fn as_fault(stop: EarlyStop) -> Fault {
+    match stop {
+        EarlyStop::Limit(limit) => Fault::new(Cause::Limit, limit.to_string()),
+        EarlyStop::Fault(fault) => fault,
+    }
+}
+
+/// `None` if there are no replies, or if the cost of any one is unknown.
+fn total_cost(answered: &[&StepReport]) -> Option<f64> {
+    if answered.is_empty() {
+        return None;
+    }
+    answered.iter().map(|step| step.cost).sum()
+}
+
+/// The share that is true, from 0 to 1.
+fn share(verdicts: impl Iterator<Item = bool>) -> Option<f64> {
+    mean(verdicts.map(f64::from))
+}
+
+fn mean(values: impl Iterator<Item = f64>) -> Option<f64> {
+    let mut sum = 0.0;
+    let mut count = 0;
+    for value in values {
+        sum += value;
+        count += 1;
+    }
+    if count == 0 { None } else { Some(sum / f64::from(count)) }
+}
+
+/// With an even number of values, this is the higher of the two in the middle.
+fn median(mut values: Vec<u64>) -> Option<u64> {
+    values.sort_unstable();
+    values.get(values.len() / 2).copied()
 }

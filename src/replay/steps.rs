@@ -1,13 +1,16 @@
 //! Step mode: each recorded reply is asked for again, several at once.
 
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Mutex, PoisonError, mpsc};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::mpsc::{self, Receiver, SyncSender};
+use std::sync::{Mutex, PoisonError};
+use std::{panic, thread};
 
 use rayon::prelude::*;
 
 use super::Recording;
-use super::asker::{Asker, Place};
+use super::asker::{Asker, StepToAsk};
 use super::report::StepReport;
+use super::sender::EarlyStop;
 use crate::config::TargetModel;
 use crate::error::Result;
 use crate::provider::{Cause, EncodedRequest, Fault, ModelRequest};
@@ -15,66 +18,134 @@ use crate::provider::{Cause, EncodedRequest, Fault, ModelRequest};
 /// After this many steps in a row have outlasted their retries, the provider is taken to be down.
 const MOST_OUTAGES: usize = 3;
 
-pub(super) fn request(recording: &Recording, target: &TargetModel, step: usize) -> Result<ModelRequest> {
-    let (session, reply) = (&recording.session, recording.replies[step]);
-    // The step that has just made room for this one is the newest whose context is surely cached.
-    recording.request(session, session.parent(reply).unwrap_or(reply), target, recording.options.jobs.min(step))
+/// The request for the step with this index: the context that the recorded reply was given.
+pub(super) fn request(recording: &Recording, target: &TargetModel, index: usize) -> Result<ModelRequest> {
+    let session = &recording.session;
+    let reply = recording.replies[index];
+    let leaf = session.parent(reply).unwrap_or(reply);
+    // Steps run `jobs` at a time, so this one starts when the step that many before it has ended. That one is the
+    // newest whose context is sure to be in the provider's cache.
+    let cached_replies_ago = recording.options.jobs.min(index);
+    let conversation = recording.conversation_at(session, leaf, target, cached_replies_ago)?;
+    Ok(ModelRequest::new(target, conversation))
 }
 
+/// Asks for every step, and gives their reports in order.
 pub(super) fn run(asker: &Asker) -> Result<Vec<StepReport>> {
-    let (recording, session) = (asker.recording, &asker.recording.session);
-    let (reports, outages) = (Mutex::new(Vec::new()), AtomicUsize::new(0));
-    let build = |step: usize| request(recording, asker.target, step).map(ModelRequest::encode);
-    let ask = |step: usize, built: Option<Result<EncodedRequest>>| -> Result<()> {
-        let recorded = recording.replies[step];
-        let place =
-            Place { step, parent: session.parent(recorded).map(|row| session.id(row)), recorded: Some(recorded) };
-        let Some((report, _)) = asker.ask(place, Vec::new(), || built.unwrap_or_else(|| build(step)))? else {
-            return Ok(());
-        };
-        match report.fault.as_ref().filter(|fault| fault.cause == Cause::Unavailable) {
-            Some(fault) if outages.fetch_add(1, Relaxed) + 1 >= MOST_OUTAGES => {
-                asker.stop(Fault::new(
-                    fault.cause,
-                    format!("stopped after {MOST_OUTAGES} steps in a row failed: {}", fault.message),
-                ));
-            }
-            Some(_) => {}
-            None => outages.store(0, Relaxed),
+    let run = StepRun { asker, reports: Mutex::default(), outages_in_a_row: AtomicUsize::new(0) };
+    let mut unsaved = Vec::new();
+    for index in 0..asker.recording.replies.len() {
+        if asker.is_saved(index) {
+            run.ask(index, || run.build_request(index))?;
+        } else {
+            unsaved.push(index);
         }
-        reports.lock().unwrap_or_else(PoisonError::into_inner).push(report);
-        Ok(())
-    };
-    let is_saved =
-        |&step: &usize| asker.earlier.is_some_and(|earlier| earlier.find(&asker.slots.reply(step)).is_some());
-    let (saved, pending): (Vec<usize>, Vec<usize>) = (0..recording.replies.len()).partition(is_saved);
-    saved.into_iter().try_for_each(|step| ask(step, None))?;
-
-    if let Some((&first, rest)) = pending.split_first() {
-        let jobs = recording.options.jobs.clamp(1, rest.len().max(1));
-        // Requests are built ahead, so that a free job never waits for one, and only so far ahead.
-        let (sender, receiver) = mpsc::sync_channel(jobs);
-        let receiver = Mutex::new(receiver);
-        let next = || receiver.lock().unwrap_or_else(PoisonError::into_inner).recv().ok();
-        // A job that fails still empties the queue, so that the builder is never left waiting.
-        let work = || std::iter::from_fn(next).map(|(step, built)| ask(step, Some(built))).fold(Ok(()), Result::and);
-        std::thread::scope(|scope| {
-            scope.spawn(move || {
-                for batch in rest.chunks(rayon::current_num_threads()).take_while(|_| asker.halt.get().is_none()) {
-                    let built: Vec<_> = batch.par_iter().map(|&step| (step, build(step))).collect();
-                    built.into_iter().for_each(|request| drop(sender.send(request)));
-                }
-            });
-            // The first goes alone: it fills the provider's cache, and a bad key costs one request.
-            let opening = ask(first, None);
-            let workers: Vec<_> = (0..jobs).map(|_| scope.spawn(work)).collect();
-            let join = |worker: std::thread::ScopedJoinHandle<_>| {
-                worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-            };
-            workers.into_iter().map(join).fold(opening, Result::and)
-        })?;
     }
-    let mut reports = reports.into_inner().unwrap_or_else(PoisonError::into_inner);
+    run.ask_in_parallel(&unsaved)?;
+
+    let mut reports = run.reports.into_inner().unwrap_or_else(PoisonError::into_inner);
     reports.sort_by_key(|report| report.step);
     Ok(reports)
+}
+
+/// What the threads of one model's run share.
+struct StepRun<'a> {
+    asker: &'a Asker<'a>,
+    /// In the order in which the steps ended.
+    reports: Mutex<Vec<StepReport>>,
+    outages_in_a_row: AtomicUsize,
+}
+
+/// A step whose request is built, and which waits for a free job.
+struct QueuedStep {
+    index: usize,
+    request: Result<EncodedRequest>,
+}
+
+impl StepRun<'_> {
+    /// One thread builds the requests, and one for each job sends them.
+    fn ask_in_parallel(&self, indexes: &[usize]) -> Result<()> {
+        let Some((&first, rest)) = indexes.split_first() else { return Ok(()) };
+        let jobs = self.asker.recording.options.jobs.min(rest.len()).max(1);
+        // Requests are built ahead, so that a free job never waits for one. Each holds a whole context, so the queue
+        // is short.
+        let (queue_input, queue_output) = mpsc::sync_channel(jobs);
+        let queue_output = Mutex::new(queue_output);
+        thread::scope(|scope| {
+            scope.spawn(move || self.fill_queue(rest, queue_input));
+            // The first goes alone: it fills the provider's cache, and a bad key costs only one request.
+            let mut outcome = self.ask(first, || self.build_request(first));
+            let mut workers = Vec::new();
+            for _ in 0..jobs {
+                workers.push(scope.spawn(|| self.empty_queue(&queue_output)));
+            }
+            for worker in workers {
+                match worker.join() {
+                    Ok(worker_outcome) => outcome = outcome.and(worker_outcome),
+                    Err(payload) => panic::resume_unwind(payload),
+                }
+            }
+            outcome
+        })
+    }
+
+    /// The queue closes when this returns.
+    fn fill_queue(&self, indexes: &[usize], queue: SyncSender<QueuedStep>) {
+        for batch in indexes.chunks(rayon::current_num_threads()) {
+            if self.asker.sender.is_stopped() {
+                return;
+            }
+            let built: Vec<QueuedStep> =
+                batch.par_iter().map(|&index| QueuedStep { index, request: self.build_request(index) }).collect();
+            for step in built {
+                // This cannot fail, since the other end of the queue outlives all the threads.
+                let _ = queue.send(step);
+            }
+        }
+    }
+
+    /// Returns the first error. It goes on after an error, so that the builder is never left waiting for room.
+    fn empty_queue(&self, queue: &Mutex<Receiver<QueuedStep>>) -> Result<()> {
+        let mut outcome = Ok(());
+        while let Some(step) = next_in(queue) {
+            let step_outcome = self.ask(step.index, || step.request);
+            outcome = outcome.and(step_outcome);
+        }
+        outcome
+    }
+
+    fn build_request(&self, index: usize) -> Result<EncodedRequest> {
+        Ok(request(self.asker.recording, self.asker.sender.target, index)?.encode())
+    }
+
+    fn ask(&self, index: usize, build_request: impl FnOnce() -> Result<EncodedRequest>) -> Result<()> {
+        let session = &self.asker.recording.session;
+        let recorded = self.asker.recording.replies[index];
+        let parent_id = session.parent(recorded).map(|row| session.id(row));
+        let step = StepToAsk { index, parent_id, recorded: Some(recorded), lead_up: Vec::new() };
+        if let Some(finished) = self.asker.ask(&step, build_request)? {
+            self.watch_for_outage(&finished.report);
+            self.reports.lock().unwrap_or_else(PoisonError::into_inner).push(finished.report);
+        }
+        Ok(())
+    }
+
+    /// Stops the run if the provider seems to be down.
+    fn watch_for_outage(&self, report: &StepReport) {
+        let Some(fault) = report.fault.as_ref().filter(|fault| fault.cause == Cause::Unavailable) else {
+            self.outages_in_a_row.store(0, Ordering::Relaxed);
+            return;
+        };
+        let outages = self.outages_in_a_row.fetch_add(1, Ordering::Relaxed) + 1;
+        if outages >= MOST_OUTAGES {
+            let message = format!("stopped after {MOST_OUTAGES} steps in a row failed: {}", fault.message);
+            self.asker.sender.stop(EarlyStop::Fault(Fault::new(fault.cause, message)));
+        }
+    }
+}
+
+/// Waits for the next step; `None` once the queue is closed and empty. The lock is not held while the step is asked.
+fn next_in(queue: &Mutex<Receiver<QueuedStep>>) -> Option<QueuedStep> {
+    let queue = queue.lock().unwrap_or_else(PoisonError::into_inner);
+    queue.recv().ok()
 }

@@ -74,6 +74,16 @@ impl History {
 }
 
 impl Session {
+    /// Whether an entry is a reply that did not fail.
+    pub(crate) fn is_good_reply(&self, row: RowId) -> bool {
+        self.kind(row) == Kind::Assistant && !self.has(row, Flags::FAILED)
+    }
+
+    /// Whether an entry is a reply that calls any tool.
+    pub(crate) fn makes_calls(&self, row: RowId) -> bool {
+        self.kind(row) == Kind::Assistant && !self.table().calls_of(self.row(row)).is_empty()
+    }
+
     pub(crate) fn history(&self, leaf: Option<RowId>) -> History {
         self.history_of(self.items(leaf))
     }

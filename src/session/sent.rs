@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::Session;
 use super::history::History;
 use crate::json::text;
-use crate::message::{Block, Message, Role, ShellRun, Tool, ToolResult};
+use crate::message::{Message, Role, ShellRun, Tool, ToolResult};
 use crate::read::row::Kind;
 
 /// What a model is told before the conversation.
@@ -81,28 +81,24 @@ impl Session {
 /// The user's turn that Pi makes of a message.
 fn as_prompt(mut message: Message) -> Message {
     if let Some(run) = message.as_shell_run() {
-        return prompt_of_text(shell_report(run).into());
+        return Message::prompt(shell_report(run));
     }
     let summary = message.summary();
     match message.role() {
         Role::User => message,
         Role::CompactionSummary => {
             let lead = "The conversation history before this point was compacted into the following summary:";
-            prompt_of_text(format!("{lead}\n\n<summary>\n{summary}\n</summary>").into())
+            Message::prompt(format!("{lead}\n\n<summary>\n{summary}\n</summary>"))
         }
         Role::BranchSummary => {
             let lead = "The following is a summary of a branch that this conversation came back from:";
-            prompt_of_text(format!("{lead}\n\n<summary>\n{summary}</summary>").into())
+            Message::prompt(format!("{lead}\n\n<summary>\n{summary}</summary>"))
         }
         _ => match message.take_content() {
-            text @ Value::String(_) => prompt_of_text(text),
+            text @ Value::String(_) => Message::prompt(text),
             content => Message::new(json!({ "role": "user", "content": content })),
         },
     }
-}
-
-fn prompt_of_text(text: Value) -> Message {
-    Message::new(json!({ "role": "user", "content": [Block::text(text)] }))
 }
 
 fn shell_report(run: &ShellRun) -> String {

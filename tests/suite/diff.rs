@@ -1,7 +1,7 @@
 //! `diff` and `fork`.
 
 use fastrand::Rng;
-use pisess::diff::{Change, Diff, Step, word_changes};
+use pisess::diff::{AlignmentStep, Diff, TextChange, word_changes};
 use pisess::{edit, json};
 use serde_json::{Value, json};
 use unicode_width::UnicodeWidthStr;
@@ -41,10 +41,10 @@ fn base_and_counts_agree_with_a_plain_walk() {
         let mut covered_right = 0;
         for step in &diff.steps {
             let (on_left, on_right) = match *step {
-                Step::Same(same) => (same, same),
-                Step::Left(_) => (1, 0),
-                Step::Right(_) => (0, 1),
-                Step::Changed(..) => (1, 1),
+                AlignmentStep::Same(same) => (same, same),
+                AlignmentStep::Left(_) => (1, 0),
+                AlignmentStep::Right(_) => (0, 1),
+                AlignmentStep::Changed(..) => (1, 1),
             };
             covered_left += on_left;
             covered_right += on_right;
@@ -72,8 +72,8 @@ fn word_changes_give_back_both_texts() {
         let spans = word_changes(&old, &new);
         let without =
             |side| spans.iter().filter(|span| span.change != side).map(|span| span.text.as_str()).collect::<String>();
-        assert_eq!(without(Change::Added), old);
-        assert_eq!(without(Change::Removed), new);
+        assert_eq!(without(TextChange::Added), old);
+        assert_eq!(without(TextChange::Removed), new);
     }
 }
 
@@ -81,7 +81,7 @@ fn word_changes_give_back_both_texts() {
 fn a_change_in_chinese_is_as_small_as_it_is() {
     let spans = word_changes("请把价格改成浮点数再运行测试", "请把价格改成整数再运行测试");
     let changed: Vec<_> =
-        spans.iter().filter(|span| span.change != Change::Same).map(|span| span.text.as_str()).collect();
+        spans.iter().filter(|span| span.change != TextChange::Same).map(|span| span.text.as_str()).collect();
     assert_eq!(changed, ["浮点", "整"]);
 }
 

@@ -6,13 +6,14 @@ use std::path::PathBuf;
 use clap::builder::RangedU64ValueParser;
 use pisess::Session;
 use pisess::provider::Cause;
-use pisess::replay::{Mode, ModelReport, Options, Recording, Replay, Report};
+use pisess::replay::{ModelReport, Options, Recording, Replay, ReplayMode, ReplayReport};
 
 use super::App;
 use super::shared::provider::ProviderArgs;
 use super::shared::sessions;
 use super::shared::values::positive;
 use crate::cli::failure::{Outcome, Refusal};
+use crate::cli::hints;
 use crate::cli::render::terminal::live::LiveDisplay;
 use crate::cli::render::{html, json, terminal};
 use crate::cli::status::Status;
@@ -96,16 +97,16 @@ fn from_one_to(most: usize) -> RangedU64ValueParser<usize> {
 }
 
 impl ReplayArgs {
-    fn mode(&self) -> Outcome<Mode> {
+    fn mode(&self) -> Outcome<ReplayMode> {
         if let Some(question) = &self.prompt {
             if question.trim().is_empty() {
                 return Err(Refusal::EmptyPrompt.into());
             }
-            return Ok(Mode::Prompt(question.clone()));
+            return Ok(ReplayMode::Prompt(question.clone()));
         }
         Ok(match self.mode {
-            ModeName::Step => Mode::Step,
-            ModeName::Rerun => Mode::Rerun,
+            ModeName::Step => ReplayMode::Step,
+            ModeName::Rerun => ReplayMode::Rerun,
         })
     }
 
@@ -193,25 +194,27 @@ fn get_consent(ui: &Ui, plan: &ReplayPlan, provider: &ProviderArgs) -> Outcome {
     for (target, estimate) in plan.models() {
         target.check_key()?;
         // A rerun may need more requests than its estimate says, so only the other modes can be known to be done.
-        if estimate.requests > 0 || plan.options.mode == Mode::Rerun {
+        if estimate.requests > 0 || plan.options.mode == ReplayMode::Rerun {
             recipients.push(target);
         }
     }
     provider.confirm(ui, &recipients, plan.replay.recording.prompt_named_by.as_deref())
 }
 
-fn run_live(ui: &Ui, plan: &ReplayPlan, format: ReplayFormat) -> pisess::Result<Report> {
+fn run_live(ui: &Ui, plan: &ReplayPlan, format: ReplayFormat) -> pisess::Result<ReplayReport> {
     let steps = plan.estimates.iter().map(|estimate| estimate.requests + estimate.saved).sum();
-    let is_one_question = matches!(plan.options.mode, Mode::Prompt(_));
+    let is_one_question = matches!(plan.options.mode, ReplayMode::Prompt(_));
     let display = match format {
         ReplayFormat::Jsonl => LiveDisplay::Events,
         ReplayFormat::Human if is_one_question => LiveDisplay::Answer { names_the_model: steps > 1 },
         ReplayFormat::Human | ReplayFormat::Json | ReplayFormat::Html => LiveDisplay::progress(ui, steps),
     };
-    plan.replay.run(&|event| display.show(ui, event))
+    let mut report = plan.replay.run(&|event| display.show(ui, event))?;
+    hints::replay::name_limit_flags(&mut report);
+    Ok(report)
 }
 
-fn status_of(report: &Report) -> Status {
+fn status_of(report: &ReplayReport) -> Status {
     if report.models.iter().all(was_unreachable) {
         Status::CouldNotRun
     } else if report.models.iter().any(|model| model.failed > 0 || model.stopped.is_some()) {
@@ -227,7 +230,7 @@ fn was_unreachable(model: &ModelReport) -> bool {
     model.replies == 0 && matches!(fault.cause, Cause::Key | Cause::Endpoint)
 }
 
-fn write_report(ui: &Ui, plan: &ReplayPlan, report: &Report, format: ReplayFormat) -> Outcome {
+fn write_report(ui: &Ui, plan: &ReplayPlan, report: &ReplayReport, format: ReplayFormat) -> Outcome {
     for model in &report.models {
         for message in faults(model) {
             ui.error(&message);

@@ -3,6 +3,7 @@
 mod edit;
 mod reference;
 mod repair;
+pub mod replay;
 mod store;
 
 use pisess::Error;
@@ -12,6 +13,7 @@ pub fn describe(error: &Error) -> String {
         Error::Edit(error) => edit::describe(error),
         Error::Reference(error) => reference::describe(error),
         Error::Repair(error) => repair::describe(error),
+        Error::Replay(error) => replay::describe(error),
         Error::Store(error) => store::describe(error),
         _ => error.to_string(),
     }

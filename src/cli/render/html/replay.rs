@@ -3,7 +3,7 @@
 use std::io;
 
 use askama::Template;
-use pisess::replay::{ModelReport, Report, StepReport};
+use pisess::replay::{ModelReport, ReplayReport, StepReport};
 use pisess::words::count;
 use pisess::{Session, View};
 
@@ -21,7 +21,7 @@ struct HeadingTemplate {
 }
 
 /// `replies` is the session that the replay wrote, if it wrote one.
-pub fn write(ui: &Ui, report: &Report, replies: Option<&Session>) -> io::Result<()> {
+pub fn write(ui: &Ui, report: &ReplayReport, replies: Option<&Session>) -> io::Result<()> {
     let models: Vec<&ModelReport> = report.models.iter().collect();
     let title = match replies.and_then(Session::name) {
         Some(name) => format!("Replay of {name}"),

@@ -1,9 +1,10 @@
 //! What is shown while a replay runs: its events, the answer as it comes, or a progress bar.
 
 use pisess::json::{items, text};
-use pisess::replay::{Event, StepReport};
+use pisess::replay::{DeltaKind, Event, StepReport};
 use serde_json::Value;
 
+use crate::cli::hints;
 use crate::cli::render::json;
 use crate::cli::text::{safe, safe_line};
 use crate::cli::ui::style::{BLUE, BOLD};
@@ -28,7 +29,7 @@ impl LiveDisplay {
 
     pub fn show(&self, ui: &Ui, event: Event) {
         match self {
-            LiveDisplay::Events => ui.print_live(&(json::encode(&event) + "\n")),
+            LiveDisplay::Events => ui.print_live(&(encode_event(event) + "\n")),
             LiveDisplay::Answer { names_the_model } => {
                 if *names_the_model && let Event::TurnStart { model, .. } = event {
                     ui.print_live(&format!("\n{}\n", ui.screen().paint(BOLD, safe_line(model))));
@@ -38,6 +39,13 @@ impl LiveDisplay {
             LiveDisplay::Progress(bar) => show_progress(ui, bar, event),
         }
     }
+}
+
+fn encode_event(event: Event) -> String {
+    let Event::AgentEnd { report } = event else { return json::encode(&event) };
+    let mut report = report.clone();
+    hints::replay::name_limit_flags(&mut report);
+    json::encode(&Event::AgentEnd { report: &report })
 }
 
 fn show_progress(ui: &Ui, bar: &ProgressBar, event: Event) {
@@ -53,7 +61,7 @@ fn show_progress(ui: &Ui, bar: &ProgressBar, event: Event) {
 
 fn show_answer(ui: &Ui, event: Event) {
     match event {
-        Event::MessageUpdate { assistant_message_event: piece, .. } if piece.kind == "text_delta" => {
+        Event::MessageUpdate { assistant_message_event: piece, .. } if piece.kind == DeltaKind::Text => {
             ui.print_live(&safe(piece.delta));
         }
         Event::TurnEnd { message, result, .. } if result.fault.is_none() => finish_answer(ui, message, result),

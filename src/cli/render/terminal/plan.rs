@@ -22,7 +22,7 @@ pub fn for_replay(screen: &Screen, plan: &ReplayPlan) -> String {
             text.push('\n');
         }
     }
-    text += &line(screen, "prompt", &replay.recording.prompt_source);
+    text += &line(screen, "prompt", &plan.prompt_source());
     text += &line(screen, "output", &replay.output.to_string_lossy());
     text
 }

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::path::Path;
 
-use pisess::replay::{Mode, ModelReport};
+use pisess::replay::{ModelReport, ReplayMode};
 use pisess::words::number;
 
 use super::table::{Column, table};
@@ -18,7 +18,7 @@ pub fn write(ui: &Ui, results: &ReplayResults) -> io::Result<()> {
     if models.is_empty() {
         return Ok(());
     }
-    if let Mode::Prompt(_) = results.mode {
+    if let ReplayMode::Prompt(_) = results.mode {
         note_costs(ui, &models, output);
         return Ok(());
     }

@@ -6,7 +6,7 @@ mod json;
 use std::collections::BTreeMap;
 
 use pisess::RowId;
-use pisess::diff::{Branch, Diff, Step};
+use pisess::diff::{AlignmentStep, Branch, Diff};
 use pisess::words::count;
 use serde::Serialize;
 
@@ -16,7 +16,7 @@ use super::hunk::Hunk;
 pub struct DiffView<'a> {
     pub diff: &'a Diff<'a>,
     /// The steps to show. There are none with `--stat`, or if the branches are equal.
-    pub steps: &'a [Step],
+    pub steps: &'a [AlignmentStep],
     pub length: Length,
 }
 
@@ -44,7 +44,7 @@ impl DiffView<'_> {
     fn entries_alike(&self) -> usize {
         let mut alike = 0;
         for step in &self.diff.steps {
-            if let Step::Same(entries) = step {
+            if let AlignmentStep::Same(entries) = step {
                 alike += entries;
             }
         }
@@ -94,7 +94,7 @@ impl DiffView<'_> {
         figures::rows(&self.diff.left, &self.diff.right)
     }
 
-    pub fn hunk(&self, step: Step) -> Hunk {
+    pub fn hunk(&self, step: AlignmentStep) -> Hunk {
         Hunk::of(self.diff, step, self.length)
     }
 

@@ -3,10 +3,11 @@
 use std::path::Path;
 
 use pisess::config::{Setting, Target};
-use pisess::replay::{Estimate, Mode, Options, Replay};
+use pisess::replay::{Estimate, Options, Replay, ReplayMode};
 use pisess::words::{count, number};
 use serde::Serialize;
 
+use crate::cli::hints;
 use crate::cli::text::money;
 
 pub struct ReplayPlan<'a> {
@@ -25,7 +26,7 @@ impl ReplayPlan<'_> {
 
     /// Such as `12 to api.openai.com; 3 replies saved earlier`.
     pub fn requests(&self, target: &Target, estimate: &Estimate) -> String {
-        let about = if self.options.mode == Mode::Rerun { "about " } else { "" };
+        let about = if self.options.mode == ReplayMode::Rerun { "about " } else { "" };
         let mut text = format!("{about}{} to {}", number(estimate.requests), target.host());
         if estimate.saved > 0 {
             text += &format!("; {} saved earlier", count(estimate.saved, "reply"));
@@ -47,6 +48,10 @@ impl ReplayPlan<'_> {
         text
     }
 
+    pub fn prompt_source(&self) -> String {
+        hints::replay::describe_prompt_source(&self.replay.recording.prompt_source)
+    }
+
     /// The fields of a dry run's JSON that come before the list of requests.
     pub fn head_json(&self) -> impl Serialize {
         let mut models = Vec::new();
@@ -54,7 +59,7 @@ impl ReplayPlan<'_> {
             let settings = &target.settings;
             models.push(PlannedModelJson { model: target.name(), host: target.host(), settings, estimate });
         }
-        PlanJson { dry_run: true, prompt: &self.replay.recording.prompt_source, models }
+        PlanJson { dry_run: true, prompt: self.prompt_source(), models }
     }
 }
 
@@ -62,7 +67,7 @@ impl ReplayPlan<'_> {
 #[serde(rename_all = "camelCase")]
 struct PlanJson<'a> {
     dry_run: bool,
-    prompt: &'a str,
+    prompt: String,
     models: Vec<PlannedModelJson<'a>>,
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use pisess::replay::{Mode, ModelReport, Report, StepReport};
+use pisess::replay::{ModelReport, ReplayMode, ReplayReport, StepReport};
 use pisess::words::number;
 
 use crate::cli::text::{money, percent};
@@ -11,8 +11,8 @@ use crate::cli::views::NO_FIGURE;
 const MOST_FAULTS_PER_MODEL: usize = 5;
 
 pub struct ReplayResults<'a> {
-    pub report: &'a Report,
-    pub mode: &'a Mode,
+    pub report: &'a ReplayReport,
+    pub mode: &'a ReplayMode,
     /// The id of the last entry on the recorded path.
     pub recorded_end: String,
 }
@@ -36,11 +36,11 @@ impl ReplayResults<'_> {
         let steps = self.answering_models().into_iter().flat_map(|model| &model.steps);
         let answered: Vec<&StepReport> = steps.filter(|step| step.reply.is_some()).collect();
         let mut step = answered.last()?;
-        if *self.mode == Mode::Step {
+        if *self.mode == ReplayMode::Step {
             step = answered.iter().find(|step| step.same_arguments == Some(false)).unwrap_or(step);
         }
         let reply = step.reply.as_deref()?;
-        if *self.mode == Mode::Step
+        if *self.mode == ReplayMode::Step
             && let Some(recorded) = &step.recorded
         {
             return Some(SuggestedDiff { subject: format!("step {}", step.step), recorded, reply });

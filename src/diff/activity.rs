@@ -19,7 +19,7 @@ const LAST_REPLY_LENGTH: usize = 200;
 /// What happened on one branch after the base.
 #[derive(Clone, Debug, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Summary {
+pub struct BranchActivity {
     /// The start of each prompt.
     pub prompts: Vec<String>,
     /// How many replies there are.
@@ -44,9 +44,9 @@ pub struct Summary {
     pub seconds: u64,
 }
 
-impl Summary {
-    pub(super) fn of(session: &Session, rows: &[RowId]) -> Summary {
-        let mut summary = Summary::default();
+impl BranchActivity {
+    pub(super) fn of(session: &Session, rows: &[RowId]) -> BranchActivity {
+        let mut activity = BranchActivity::default();
         let mut first_time = None;
         let mut last_time = None;
         for batch in rows.chunks(BATCH_SIZE) {
@@ -56,15 +56,15 @@ impl Summary {
                     first_time.get_or_insert(time);
                     last_time = Some(time);
                 }
-                summary.add_entry(view);
+                activity.add_entry(view);
             }
         }
-        summary.usage = session.usage_of(rows);
+        activity.usage = session.usage_of(rows);
         if let (Some(first), Some(last)) = (first_time, last_time) {
             let millis = last.saturating_sub(first).max(0);
-            summary.seconds = millis as u64 / 1000;
+            activity.seconds = millis as u64 / 1000;
         }
-        summary
+        activity
     }
 
     fn add_entry(&mut self, view: View) {
