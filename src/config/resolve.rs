@@ -1,378 +1,285 @@
-//! Settles each setting from the first place that has it: flags, `agent.config`, Pi's files, the session.
+//! Joins what the user asked for with what the catalogue knows, and so makes the model to ask.
 
-use std::path::Path;
 use std::time::Duration;
 
 use reqwest::Url;
-use serde_json::{Map, Value};
+use serde_json::Value;
 
-use super::agent::{AgentConfig, ProviderSection};
-use super::catalogue::{self, Catalogue, MODELS_FILE, Model, Provider, fields};
-use super::choice::{Chooser, names_a_provider};
-use super::keys::{KeySource, KeyState, expand};
-use super::target::{Setting, TargetModel, ThinkingLevel, is_loopback, thinks_adaptively};
-use super::{Environment, read_json};
-use crate::error::{Error, Result, refuse};
-use crate::json::{self, text};
+use super::agent::AgentConfig;
+use super::catalogue::{Catalogue, KnownModel};
+use super::chooser::{ChosenModel, ModelChooser, ModelName, names_a_provider};
+use super::facts::ModelFacts;
+use super::files::read_json;
+use super::keys::{ApiKey, Keyring};
+use super::pi_settings::PiSettings;
+use super::preferences::{Preferences, RecordedSettings, WantedModel, parse_api};
+use super::secret::SecretValue;
+use super::setting::{SettingSource, Sourced};
+use super::target::ProxySettings;
+use super::{Environment, Flags, Setting, TargetModel, ThinkingLevel, base_url, routing};
+use crate::error::{ConfigError, KeyError, Result};
 use crate::session::limits::Api;
+use crate::{RowId, Session, json};
 
-const SETTINGS_FILE: &str = "Pi's settings.json";
-const CUSTOM: &str = "custom";
-
-/// What the user asked for. Whatever is `None` is looked up.
-#[derive(Clone, Debug, Default)]
-pub struct Flags {
-    /// A provider's name in Pi.
-    pub provider: Option<String>,
-    /// `[provider/]id[:level]`.
-    pub model: Option<String>,
-    /// The protocol.
-    pub api: Option<Api>,
-    /// With or without its version segment.
-    pub base_url: Option<String>,
-    /// The variable that holds the key.
-    pub api_key_env: Option<String>,
-    /// The thinking level.
-    pub thinking: Option<ThinkingLevel>,
-    /// The most tokens in a reply.
-    pub max_tokens: Option<u64>,
-}
-
-/// A value, and the name of the place that it comes from.
-type Sourced<'a, T = &'a str> = Option<(T, &'a str)>;
-
-fn from<'a>(value: Option<&'a str>, source: &'a str) -> Sourced<'a> {
-    value.map(str::trim).filter(|value| !value.is_empty()).map(|value| (value, source))
-}
-
-struct Sources<'a> {
-    environment: &'a Environment,
-    flags: &'a Flags,
-    config: &'a ProviderSection,
-    config_name: &'a str,
-    settings: Value,
-    auth: Value,
-    catalogue: Catalogue,
-    /// The session's `provider`, `modelId` and `thinkingLevel`.
-    recorded: Value,
-}
+/// The provider's name for a server that is none of those that Pi knows.
+const CUSTOM_PROVIDER: &str = "custom";
+const USUAL_PATIENCE: Duration = Duration::from_secs(300);
 
 impl Environment {
     /// The model to ask. `recorded` is a session and the entry whose model is the last resort.
-    pub fn target(&self, flags: &Flags, recorded: Option<(&crate::Session, crate::RowId)>) -> Result<TargetModel> {
-        let config = AgentConfig::load(self)?.unwrap_or_default();
-        let config_name = config.name();
-        let recorded = recorded.map_or(Value::Null, |(session, leaf)| {
-            let settings = session.settings(Some(leaf));
-            let level = settings.thinking_level;
-            let mut model = settings.model.unwrap_or_default().into_json();
-            model["thinkingLevel"] = level;
-            model
-        });
-        let (settings, auth) = (self.pi_settings()?, read_json(&self.agent_folder().join("auth.json"))?);
-        let (config, catalogue) = (&config.provider, catalogue::load(self)?);
-        Sources { environment: self, flags, config, config_name: &config_name, settings, auth, catalogue, recorded }
-            .settle()
-    }
+    pub fn target(&self, flags: &Flags, recorded: Option<(&Session, RowId)>) -> Result<TargetModel> {
+        let mut config = AgentConfig::load(self)?;
+        let recorded = recorded.map(|(session, leaf)| RecordedSettings::at(session, leaf)).unwrap_or_default();
+        let settings = PiSettings::load(self)?;
+        let auth_file = read_json(&self.agent_folder().join("auth.json"))?;
+        let catalogue = Catalogue::load(self)?;
 
-    /// The user's settings, with the project's choice of model and of images over them if Pi trusts the project.
-    fn pi_settings(&self) -> Result<Value> {
-        let mut settings = read_json(&self.agent_folder().join("settings.json"))?;
-        let trust = read_json(&self.agent_folder().join("trust.json"))?;
-        let decided = self.cwd.ancestors().find_map(|folder: &Path| trust[folder.to_str()?].as_bool());
-        if decided.unwrap_or(settings["defaultProjectTrust"] == "always") {
-            let project = read_json(&self.cwd.join(".pi/settings.json"))?;
-            for key in ["defaultProvider", "defaultModel"].into_iter().filter(|&key| project[key].is_string()) {
-                json::merge(&mut settings, serde_json::json!({ key: project[key] }));
-            }
-            let blocks_images = &project["images"]["blockImages"];
-            if !blocks_images.is_null() {
-                json::merge(&mut settings, serde_json::json!({ "images": { "blockImages": blocks_images } }));
-            }
+        let model_names_provider = flags.model.as_deref().is_some_and(|model| names_a_provider(&catalogue, model));
+        if flags.provider.is_some() || model_names_provider {
+            config = None;
         }
-        Ok(settings)
+        let resolver = TargetResolver {
+            environment: self,
+            preferences: Preferences { flags, config: config.as_ref(), settings: &settings, recorded: &recorded },
+            catalogue: &catalogue,
+            keyring: Keyring { environment: self, catalogue: &catalogue, auth_file: &auth_file },
+        };
+        resolver.resolve()
     }
 }
 
-impl Sources<'_> {
-    fn stored_key(&self, name: &str) -> Option<KeySource> {
-        Some(KeySource::of_provider(self.environment, name, self.catalogue.get(name)?, &self.auth[name]))
+/// The model that the user's words were taken to mean.
+struct ModelLookup<'a> {
+    wanted: WantedModel<'a>,
+    chosen: ChosenModel<'a>,
+    /// Whether the provider was settled before the model's name was looked at.
+    was_provider_given: bool,
+    known: KnownModel,
+}
+
+impl ModelLookup<'_> {
+    fn provider(&self) -> &str {
+        self.chosen.name.provider.unwrap_or(CUSTOM_PROVIDER)
     }
 
-    /// Whether the flags name a provider, which puts the one in `agent.config` aside as a whole.
-    fn overrides_config(&self) -> bool {
-        let names_one = |model: &str| names_a_provider(&self.catalogue, model);
-        self.flags.provider.is_some() || self.flags.model.as_deref().is_some_and(names_one)
-    }
-
-    fn configured<'s>(&'s self, value: &'s Option<String>) -> Sourced<'s> {
-        from(value.as_deref().filter(|_| !self.overrides_config()), self.config_name)
-    }
-
-    /// The model as it was typed or stored, and the provider that is stored beside it.
-    fn wanted(&self) -> Result<(&str, &str, Option<&str>)> {
-        let flag = self.flags.provider.as_deref();
-        let named = from(self.flags.model.as_deref(), "--model").or(self.configured(&self.config.model_id));
-        let stored = [
-            (&self.settings["defaultModel"], SETTINGS_FILE, self.settings["defaultProvider"].as_str()),
-            (&self.recorded["modelId"], "the session", self.recorded["provider"].as_str()),
-        ];
-        let fits = |provider: Option<&str>| flag.is_none() || flag == provider;
-        let stored = stored.into_iter().find(|&(model, _, provider)| !text(model).is_empty() && fits(provider));
-        match (named, stored) {
-            (Some((model, source)), _) => Ok((model, source, None)),
-            (None, Some((model, source, provider))) => Ok((text(model), source, provider)),
-            (None, None) => refuse!("no model is set; name one with --model"),
-        }
-    }
-
-    fn settle(&self) -> Result<TargetModel> {
-        let flags = self.flags;
-        let url = from(flags.base_url.as_deref(), "--base-url").or(self.configured(&self.config.base_url));
-        let url = url.map(|(url, source)| parse_url(url, source).map(|url| (url, source))).transpose()?;
-        let configured_api = self
-            .configured(&self.config.protocol)
-            .map(|(name, source)| parse_api(name, source).map(|api| (api, source)));
-        let api = flags.api.map(|api| Ok((api, "--api"))).or(configured_api).transpose()?;
-
-        let (typed, model_source, stored_provider) = self.wanted()?;
-        let at_url = url.as_ref().and_then(|(url, _)| self.provider_at(url, typed));
-        // With no URL, a type in `agent.config` is the name of a provider.
-        let of_type = self
-            .configured(&self.config.protocol)
-            .map(|(name, _)| name)
-            .filter(|name| url.is_none() && self.catalogue.contains_key(*name));
-        let named = flags.provider.as_deref().or(at_url).or(of_type).or(stored_provider);
-        let chooser = Chooser {
-            catalogue: &self.catalogue,
-            has_key: &|name| self.stored_key(name).is_some_and(|key| key.is_found()),
-            is_elsewhere: url.is_some() || stored_provider.is_some(),
-            takes_prefix: url.is_none() || (api.is_none() && names_a_provider(&self.catalogue, typed)),
-            fallback: self.settings["defaultProvider"].as_str().or(self.recorded["provider"].as_str()),
+    /// The protocol that the model is known to speak, or else Chat Completions.
+    fn own_api(&self) -> Result<Sourced<Api>> {
+        let Some(name) = self.known.facts.api_name() else {
+            return Ok(Sourced::new(Api::Chat, SettingSource::Default));
         };
-        let choice = chooser.choose(named, typed)?;
-        let known = choice.provider.as_deref().and_then(|name| self.catalogue.get(name));
-        let mut model =
-            known.map(|known| known.models.get(&choice.model).unwrap_or(&known.unlisted).clone()).unwrap_or_default();
-        let mut provider = choice.provider.clone().unwrap_or(CUSTOM.to_owned());
-        if url.is_none() && model.facts["baseUrl"].is_null() {
-            let which = choice.provider.map_or("no provider is known to have that model".into(), |name| {
-                format!("no provider `{name}` is known")
-            });
-            refuse!("cannot ask `{typed}`: {which}; give --provider, or --base-url and --api");
-        }
+        Ok(Sourced::new(parse_api(name, self.provider())?, self.known.url_source.clone()))
+    }
 
-        let (api, api_source) = match (api, model.facts["api"].as_str()) {
-            (Some(named), _) => named,
-            (None, Some(own)) => (parse_api(own, &provider)?, model.url_source),
-            (None, None) => (Api::Chat, "the default"),
-        };
-        let routing = routing_of(&model, api)?;
-        if model.facts["api"] != api.name() && url.is_some() && named.is_none() {
-            provider = CUSTOM.to_owned();
-            json::remove(&mut model.facts, "compat");
-        }
-        let own_url = model.facts["baseUrl"].as_str().map(|url| parse_url(url, model.url_source));
-        let (base_url, url_source) = match (url, &own_url) {
-            (Some((url, source)), _) => (with_version(url, api), source),
-            (None, _) => (parse_url(text(&model.facts["baseUrl"]), model.url_source)?, model.url_source),
-        };
-        let is_own_host = own_url.is_some_and(|own| own.is_ok_and(|own| own.origin() == base_url.origin()));
-        let key = self.key_for(&base_url, choice.provider.as_deref().filter(|_| is_own_host));
-        let headers = fields(&model.facts["headers"]).filter(|(_, value)| is_own_host && value.is_string()).map(
-            |(name, value)| {
-                let lacking =
-                    |why| KeyState::Missing(format!("the header {name} in {MODELS_FILE} cannot be used: {why}"));
-                (name.clone(), expand(self.environment, text(value), &Value::Null).unwrap_or_else(lacking))
-            },
-        );
-        let headers = headers.collect();
-        let (thinking, thinking_source) = self.thinking(choice.thinking, &mut model);
+    /// The URL at which the model is known to be.
+    fn own_url(&self) -> Result<Sourced<Url>> {
+        let url = base_url::parse(self.known.facts.base_url().unwrap_or_default(), &self.known.url_source)?;
+        Ok(Sourced::new(url, self.known.url_source.clone()))
+    }
 
-        let setting =
-            |name, value: &str, source: &str| Setting { name, value: value.to_owned(), source: source.to_owned() };
-        let (input, output) = (model.facts["cost"]["input"].as_f64(), model.facts["cost"]["output"].as_f64());
-        let price = input.zip(output).map(|(input, output)| format!("${input} in, ${output} out, per million tokens"));
-        let is_as_typed = typed.to_lowercase().contains(&choice.model.to_lowercase());
-        let model_source =
-            if is_as_typed { model_source.to_owned() } else { format!("the nearest to `{typed}` from {model_source}") };
-        let has_budget = api == Api::Anthropic && thinking != ThinkingLevel::Off && !thinks_adaptively(&model.facts);
-        let caveat = if has_budget { ", but off within a tool loop that another model began" } else { "" };
-        let mut settings = vec![
-            setting("model", &format!("{provider}/{}", choice.model), &model_source),
-            setting("url", base_url.as_str().trim_end_matches('/'), url_source),
-            setting("protocol", api.name(), api_source),
-            setting("key", &key.name, ""),
-            setting("thinking", &format!("{}{caveat}", thinking.name()), thinking_source),
-            price.map_or(setting("price", "unknown", ""), |price| setting("price", &price, model.source)),
-        ];
-        let blocks_images = json::is_truthy(&self.settings["images"]["blockImages"]);
-        if blocks_images {
-            settings.push(setting("images", "none is sent", "images.blockImages in Pi's settings.json"));
+    /// The model's provider, if `url` is on its host.
+    fn owner_of(&self, url: &Url) -> Option<&str> {
+        let own = self.own_url().ok()?;
+        if own.value.origin() == url.origin() { self.chosen.name.provider } else { None }
+    }
+
+    /// Where the model's name comes from.
+    fn source(&self) -> SettingSource {
+        let WantedModel { name, source, .. } = &self.wanted;
+        if name.to_lowercase().contains(&self.chosen.name.id.to_lowercase()) {
+            return source.clone();
         }
-        if !routing.is_empty() {
-            settings.push(setting("routing", &json::to_string(&routing), MODELS_FILE));
+        SettingSource::NearestTo { asked: name.to_string(), source: Box::new(source.clone()) }
+    }
+}
+
+/// Where the settings of a [`TargetModel`] come from.
+struct TargetSources {
+    model: SettingSource,
+    url: SettingSource,
+    api: SettingSource,
+    thinking: SettingSource,
+    price: SettingSource,
+}
+
+struct TargetResolver<'a> {
+    environment: &'a Environment,
+    preferences: Preferences<'a>,
+    catalogue: &'a Catalogue,
+    keyring: Keyring<'a>,
+}
+
+impl TargetResolver<'_> {
+    fn resolve(&self) -> Result<TargetModel> {
+        let given_url = self.preferences.url()?;
+        let given_api = self.preferences.api()?;
+        let mut lookup = self.look_up_model(given_url.as_ref(), given_api.as_ref())?;
+        let api = match given_api {
+            Some(api) => api,
+            None => lookup.own_api()?,
+        };
+        let routing = routing::request_fields(&lookup.known.facts, api.value)?;
+
+        // The user's own server, on another protocol than the model's, has nothing in common with the model's provider.
+        let mut provider = lookup.provider().to_owned();
+        let is_own_api = lookup.known.facts.api_name() == Some(api.value.name());
+        if given_url.is_some() && !is_own_api && !lookup.was_provider_given {
+            provider = CUSTOM_PROVIDER.to_owned();
+            lookup.known.facts.forget_compat();
         }
-        let is_users_loopback = is_loopback(&base_url) && ["--base-url", MODELS_FILE].contains(&url_source);
-        let idle = self.settings["httpIdleTimeoutMs"].as_u64().filter(|&millis| millis > 0).unwrap_or(300_000);
-        Ok(TargetModel {
-            is_users_loopback,
-            steered_by: self.steering_config(&base_url, is_users_loopback),
-            patience: Duration::from_millis(idle),
-            proxy: self.settings["httpProxy"].as_str().filter(|proxy| !proxy.is_empty()).map(str::to_owned),
-            blocks_images,
-            routing,
-            reply_cap: flags.max_tokens,
-            model: choice.model,
-            facts: model.facts,
+        let url = match given_url {
+            Some(url) => Sourced::new(base_url::with_version(url.value, api.value), url.source),
+            None => lookup.own_url()?,
+        };
+        let thinking = self.settle_thinking(lookup.chosen.thinking, &mut lookup.known.facts);
+        let owner = lookup.owner_of(&url.value);
+        let settings = self.preferences.settings;
+        let mut target = TargetModel {
             provider,
-            api,
-            thinking,
-            settings,
-            base_url,
-            key,
-            headers,
-        })
+            model: lookup.chosen.name.id.to_owned(),
+            api: api.value,
+            thinking: thinking.value,
+            settings: Vec::new(),
+            is_users_loopback: is_users_loopback(&url),
+            steered_by: self.steering_config(&url),
+            patience: settings.idle_timeout.unwrap_or(USUAL_PATIENCE),
+            reply_cap: self.preferences.flags.max_tokens,
+            blocks_images: settings.blocks_images == Some(true),
+            routing,
+            proxy: ProxySettings::new(settings.proxy.clone(), self.environment),
+            key: self.key_for(&url.value, owner),
+            // Like its key, a provider's headers go only to its own host.
+            headers: if owner.is_some() { self.headers_of(&lookup.known.facts) } else { Vec::new() },
+            base_url: url.value,
+            facts: lookup.known.facts.clone(),
+        };
+        let sources = TargetSources {
+            model: lookup.source(),
+            url: url.source,
+            api: api.source,
+            thinking: thinking.source,
+            price: lookup.known.source,
+        };
+        target.settings = describe(&target, &sources);
+        Ok(target)
+    }
+
+    fn look_up_model(&self, url: Option<&Sourced<Url>>, api: Option<&Sourced<Api>>) -> Result<ModelLookup<'_>> {
+        let wanted = self.preferences.model()?;
+        let given_provider = self.given_provider(url, &wanted);
+        let chooser = ModelChooser {
+            catalogue: self.catalogue,
+            keyring: &self.keyring,
+            needs_exact_id: url.is_some() || wanted.stored_provider.is_some(),
+            takes_prefix: url.is_none() || (api.is_none() && names_a_provider(self.catalogue, wanted.name)),
+            fallback: self.preferences.usual_provider(),
+        };
+        let chosen = chooser.choose(given_provider, wanted.name)?;
+        let ModelName { provider, id } = chosen.name;
+        let known = match provider.and_then(|name| self.catalogue.get(name)) {
+            Some(provider) => provider.model(id).clone(),
+            None => KnownModel::default(),
+        };
+        if url.is_none() && known.facts.base_url().is_none() {
+            let model = wanted.name.to_owned();
+            let error = match provider {
+                Some(name) => ConfigError::UnknownProvider { model, provider: name.to_owned() },
+                None => ConfigError::UnknownModel { model },
+            };
+            return Err(error.into());
+        }
+        Ok(ModelLookup { wanted, chosen, was_provider_given: given_provider.is_some(), known })
+    }
+
+    /// The provider that follows from anything but the model's name.
+    fn given_provider<'s>(&'s self, url: Option<&Sourced<Url>>, wanted: &WantedModel<'s>) -> Option<&'s str> {
+        let implied = match url {
+            Some(url) => self.catalogue.provider_at(&url.value, wanted.name),
+            None => self.provider_of_configured_type(),
+        };
+        self.preferences.flags.provider.as_deref().or(implied).or(wanted.stored_provider)
+    }
+
+    /// With no URL, a `type` in `agent.config` is the name of a provider.
+    fn provider_of_configured_type(&self) -> Option<&str> {
+        let name = self.preferences.configured_type()?.value;
+        if self.catalogue.get(name).is_some() { Some(name) } else { None }
+    }
+
+    /// The level that was asked for, or the nearest that the model allows.
+    fn settle_thinking(&self, after_model: Option<ThinkingLevel>, facts: &mut ModelFacts) -> Sourced<ThinkingLevel> {
+        let given = self.preferences.given_thinking(after_model);
+        if given.as_ref().is_some_and(|level| level.value != ThinkingLevel::Off) {
+            facts.assume_reasoning();
+        }
+        let asked = given.unwrap_or_else(|| self.preferences.usual_thinking());
+        let allowed = asked.value.nearest_first().find(|&level| facts.allows(level)).unwrap_or(ThinkingLevel::Off);
+        if allowed == asked.value { asked } else { Sourced::new(allowed, SettingSource::ModelLimit) }
+    }
+
+    /// `owner` is the provider at `url`, if there is one.
+    fn key_for(&self, url: &Url, owner: Option<&str>) -> ApiKey {
+        match self.preferences.key_variable(url) {
+            Some(variable) => self.keyring.named_key(&variable, url, owner),
+            None => self.keyring.stored_key(url, owner),
+        }
+    }
+
+    fn headers_of(&self, facts: &ModelFacts) -> Vec<(String, SecretValue)> {
+        let mut headers = Vec::new();
+        for (name, written) in facts.headers() {
+            let value = match SecretValue::parse(written, &Value::Null, self.environment) {
+                Ok(value) => value,
+                Err(why) => SecretValue::Missing(KeyError::UnusableHeader { header: name.to_owned(), why }),
+            };
+            headers.push((name.to_owned(), value));
+        }
+        headers
     }
 
     /// The `agent.config` that the user did not name, if it has a say in where the session or a variable goes.
-    fn steering_config(&self, url: &Url, is_users_loopback: bool) -> Option<String> {
+    fn steering_config(&self, url: &Sourced<Url>) -> Option<String> {
         if self.environment.config.is_some() {
             return None;
         }
-        let (flags, config) = (self.flags, self.config);
-        let names_variable = flags.api_key_env.is_none() && self.configured_variable(url).is_some();
-        // With no URL, the protocol and the model choose the provider, and so the host.
-        let names_host = self.configured(&config.base_url).is_some()
-            || self.configured(&config.protocol).is_some()
-            || (flags.model.is_none() && self.configured(&config.model_id).is_some());
-        let chooses_host = names_host && flags.base_url.is_none() && !is_users_loopback;
-        (names_variable || chooses_host).then(|| self.config_name.to_owned())
-    }
-
-    /// The key variable of `agent.config`, unless that file means it for another host than `url`.
-    fn configured_variable(&self, url: &Url) -> Sourced<'_> {
-        if let Some((own, _)) = self.configured(&self.config.base_url)
-            && !Url::parse(own).is_ok_and(|own| own.origin() == url.origin())
-        {
-            return None;
-        }
-        self.configured(&self.config.api_key_env)
-    }
-
-    /// Of the providers on the URL's host, the one with its path, or else with the model.
-    fn provider_at(&self, url: &Url, model: &str) -> Option<&str> {
-        let fit = |provider: &Provider| {
-            let own = Url::parse(text(&provider.unlisted.facts["baseUrl"]))
-                .ok()
-                .filter(|own| own.origin() == url.origin())?;
-            let shared =
-                own.path().split('/').zip(url.path().split('/')).take_while(|(a, b)| a == b && *a != "v1").count();
-            Some((shared, provider.models.contains_key(model)))
-        };
-        let fits = self.catalogue.iter().rev().filter_map(|(name, provider)| Some((fit(provider)?, name.as_str())));
-        fits.max_by_key(|&(fit, _)| fit).map(|(_, name)| name)
-    }
-
-    /// A key goes only to the host that it is stored beside. `owner` is the provider at `url`, if there is one.
-    fn key_for(&self, url: &Url, owner: Option<&str>) -> KeySource {
-        let named = from(self.flags.api_key_env.as_deref(), "--api-key-env").or(self.configured_variable(url));
-        if let Some((variable, source)) = named {
-            let is_anothers = |(name, provider): &(&String, &Provider)| {
-                Some(name.as_str()) != owner && provider.key_variables.iter().any(|own| own == variable)
-            };
-            let usual_owner = self.catalogue.iter().find(is_anothers).filter(|_| source == self.config_name);
-            let caution = usual_owner
-                .map(|(name, _)| format!("{source} sends your key for {name}, ${variable}, to {}", url.authority()));
-            return KeySource { caution, ..KeySource::named(self.environment, variable, source) };
-        }
-        match owner.and_then(|name| self.stored_key(name)) {
-            Some(key) if key.name != KeySource::NONE || !is_loopback(url) => key,
-            _ if is_loopback(url) => KeySource::new("none is sent", KeyState::Unneeded),
-            _ => KeySource::new(
-                KeySource::NONE,
-                KeyState::Missing(format!(
-                    "there is no key for {}, and one that is stored for another host is never sent there; \
-                     name its variable with --api-key-env",
-                    url.authority()
-                )),
-            ),
-        }
-    }
-
-    fn thinking(&self, in_model_name: Option<ThinkingLevel>, model: &mut Model) -> (ThinkingLevel, &'static str) {
-        let asked =
-            self.flags.thinking.map(|level| (level, "--thinking")).or(in_model_name.map(|level| (level, "--model")));
-        if model.facts["reasoning"].is_null() && asked.is_some_and(|(level, _)| level != ThinkingLevel::Off) {
-            model.facts["reasoning"] = true.into();
-        }
-        let recorded = text(&self.recorded["thinkingLevel"]).parse().ok().map(|level| (level, "the session"));
-        let (level, source) = asked.or(recorded).unwrap_or((ThinkingLevel::Off, "the default"));
-        let allowed = level.allowed_by(&model.facts);
-        (allowed, if allowed == level { source } else { "what the model allows" })
+        let config = self.preferences.config?;
+        let chooses_host = self.preferences.config_chooses_host() && !is_users_loopback(url);
+        if chooses_host || self.preferences.config_chooses_key(&url.value) { Some(config.file_name()) } else { None }
     }
 }
 
-/// The fields of a request that tell a gateway which hosts may see it. They must never be dropped.
-fn routing_of(model: &Model, api: Api) -> Result<Map<String, Value>> {
-    let compat = &model.facts["compat"];
-    let mut routing = Map::new();
-    let mut setting = "openRouterRouting";
-    if fields(&compat[setting]).next().is_some() {
-        routing.insert("provider".into(), compat[setting].clone());
-    }
-    let mut gateway = Map::new();
-    for key in ["only", "order"] {
-        let hosts = &compat["vercelGatewayRouting"][key];
-        if json::is_truthy(hosts) {
-            gateway.insert(key.into(), hosts.clone());
-        }
-    }
-    if !gateway.is_empty() {
-        setting = "vercelGatewayRouting";
-        routing.insert("providerOptions".into(), serde_json::json!({ "gateway": gateway }));
-    }
-    if !routing.is_empty() && api != Api::Chat {
-        refuse!(
-            "this model has `{setting}` in {MODELS_FILE}, which can be sent only on openai-completions, not on {}; \
-             set the model's `api` and `baseUrl` there to the gateway's Chat Completions endpoint",
-            api.name()
-        );
-    }
-    Ok(routing)
+fn is_users_loopback(url: &Sourced<Url>) -> bool {
+    base_url::is_loopback(&url.value) && matches!(url.source, SettingSource::BaseUrlFlag | SettingSource::ModelsFile)
 }
 
-fn parse_api(name: &str, source: &str) -> Result<Api> {
-    name.parse().map_err(|why| Error::Refused(format!("{source}: {why}")))
-}
-
-/// The URL is never quoted, since a pasted one may hold a key.
-fn parse_url(url: &str, source: &str) -> Result<Url> {
-    match Url::parse(url).ok().filter(|url| ["http", "https"].contains(&url.scheme())) {
-        None => refuse!("the base URL from {source} is not a URL that starts with http:// or https://"),
-        Some(url) if url.query().is_some() || url.fragment().is_some() => {
-            refuse!("the base URL from {source} has a query string; leave out the `?` or `#` and all that follows")
-        }
-        Some(url) if !url.username().is_empty() || url.password().is_some() => {
-            refuse!("the base URL from {source} has a user name or password in it; give the key with --api-key-env")
-        }
-        Some(url) => Ok(url),
+/// The settings to show to the user before anything is sent.
+fn describe(target: &TargetModel, sources: &TargetSources) -> Vec<Setting> {
+    let mut settings = vec![
+        Setting::new("model", target.name(), &sources.model),
+        Setting::new("url", target.base_url.as_str().trim_end_matches('/'), &sources.url),
+        Setting::new("protocol", target.api.name(), &sources.api),
+        Setting::new("key", target.key_place(), &SettingSource::Unstated),
+        Setting::new("thinking", describe_thinking(target), &sources.thinking),
+        describe_price(target, &sources.price),
+    ];
+    if target.blocks_images {
+        settings.push(Setting::new("images", "none is sent", &SettingSource::BlockImages));
     }
+    if !target.routing.is_empty() {
+        settings.push(Setting::new("routing", json::to_string(&target.routing), &SettingSource::ModelsFile));
+    }
+    settings
 }
 
-/// A typed URL as Pi would store it: with a version segment, except for Anthropic's protocol, which adds its own.
-fn with_version(mut url: Url, api: Api) -> Url {
-    let path = url.path().trim_end_matches('/');
-    let path =
-        ["/chat/completions", "/messages", "/responses"].iter().find_map(|end| path.strip_suffix(end)).unwrap_or(path);
-    let is_version =
-        |segment: &str| segment.strip_prefix('v').is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()));
-    let path = match api {
-        Api::Anthropic => path.trim_end_matches("/v1").to_owned(),
-        _ if path.split('/').any(is_version) => path.replace("/v1/v1", "/v1"),
-        Api::Google => format!("{path}/v1beta"),
-        _ => format!("{path}/v1"),
+fn describe_thinking(target: &TargetModel) -> String {
+    let level = target.thinking.name();
+    let has_budget = target.api == Api::Anthropic && target.is_asked_to_think() && !target.facts.thinks_adaptively();
+    if has_budget { format!("{level}, but off within a tool loop that another model began") } else { level.to_owned() }
+}
+
+fn describe_price(target: &TargetModel, source: &SettingSource) -> Setting {
+    let Some(prices) = target.facts.prices() else {
+        return Setting::new("price", "unknown", &SettingSource::Unstated);
     };
-    url.set_path(&path);
-    url
+    let rates = prices.usual_rates();
+    Setting::new("price", format!("${} in, ${} out, per million tokens", rates.input, rates.output), source)
 }

@@ -1,75 +1,20 @@
 //! The model to ask: what is known about it, and what is needed to reach it.
 
-use std::str::FromStr;
 use std::time::Duration;
 
 use reqwest::Url;
-use serde::Serialize;
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 
-use super::keys::{KeySource, KeyState};
+use super::facts::ModelFacts;
+use super::keys::ApiKey;
+use super::price::{BilledTokens, RequestCost};
+use super::secret::SecretValue;
+use super::{Environment, Setting, ThinkingLevel, base_url};
 use crate::error::Result;
-use crate::json;
-use crate::session::limits::Api;
-use crate::session::limits::FEWEST_IMAGES;
+use crate::session::limits::{Api, FEWEST_IMAGES};
 use crate::session::recipient::Recipient;
 
-/// How hard a model is asked to think.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-#[allow(missing_docs)]
-pub enum ThinkingLevel {
-    #[default]
-    Off,
-    Minimal,
-    Low,
-    Medium,
-    High,
-    XHigh,
-    Max,
-}
-
-impl ThinkingLevel {
-    const ALL: [ThinkingLevel; 7] =
-        [Self::Off, Self::Minimal, Self::Low, Self::Medium, Self::High, Self::XHigh, Self::Max];
-
-    /// Pi's name for the level.
-    pub fn name(self) -> &'static str {
-        ["off", "minimal", "low", "medium", "high", "xhigh", "max"][self as usize]
-    }
-
-    /// The nearest level that a model allows, upwards first.
-    pub(super) fn allowed_by(self, facts: &Value) -> ThinkingLevel {
-        let is_allowed = |level: &&ThinkingLevel| match facts["thinkingLevelMap"].get(level.name()) {
-            _ if facts["reasoning"] != true => false,
-            Some(wire) => !wire.is_null(),
-            None => **level < ThinkingLevel::XHigh,
-        };
-        let (below, above) = Self::ALL.split_at(self as usize);
-        above.iter().chain(below.iter().rev()).find(is_allowed).copied().unwrap_or_default()
-    }
-}
-
-impl FromStr for ThinkingLevel {
-    type Err = String;
-
-    fn from_str(name: &str) -> Result<ThinkingLevel, String> {
-        let found = Self::ALL.into_iter().find(|level| level.name().eq_ignore_ascii_case(name));
-        found.ok_or_else(|| format!("use one of {}", Self::ALL.map(ThinkingLevel::name).join(", ")))
-    }
-}
-
-/// One resolved setting. It never holds a secret.
-#[derive(Clone, Debug, Serialize)]
-pub struct Setting {
-    /// What it sets.
-    pub name: &'static str,
-    /// What it is set to.
-    pub value: String,
-    /// The flag or file that it comes from. It may be empty.
-    pub source: String,
-}
-
-/// A model and the way to it. [`super::Environment::target`] makes one.
+/// A model and the way to it. [`Environment::target`] makes one.
 #[derive(Clone)]
 pub struct TargetModel {
     /// The provider's name in Pi, or `custom`.
@@ -82,7 +27,7 @@ pub struct TargetModel {
     pub thinking: ThinkingLevel,
     /// Each setting, with its source.
     pub settings: Vec<Setting>,
-    /// Whether it is on this machine, by the word of a flag or of Pi's own files. Any other needs a yes.
+    /// Whether it is on this machine, at a URL from a flag or from Pi's own files. Sending to any other needs a yes.
     pub is_users_loopback: bool,
     /// The name of an `agent.config` that merely lies in the folder, if it chose the host or the key's variable.
     /// Anyone may have put it there, so a person must agree before anything is sent.
@@ -90,34 +35,51 @@ pub struct TargetModel {
     /// How long a stream may be silent.
     pub patience: Duration,
     pub(crate) base_url: Url,
-    /// The model as Pi describes it.
-    pub(crate) facts: Value,
-    /// The cap on a reply, if the user set one.
+    pub(crate) facts: ModelFacts,
+    /// The most tokens in a reply, if the user set that.
     pub(crate) reply_cap: Option<u64>,
     /// Pi's `images.blockImages`: no image may leave this machine.
     pub(crate) blocks_images: bool,
     /// Fields for the request that restrict where a gateway may pass it on.
     pub(crate) routing: Map<String, Value>,
-    pub(crate) proxy: Option<String>,
-    pub(super) key: KeySource,
-    pub(super) headers: Vec<(String, KeyState)>,
+    pub(crate) proxy: ProxySettings,
+    pub(super) key: ApiKey,
+    /// Further HTTP headers, by name.
+    pub(super) headers: Vec<(String, SecretValue)>,
+}
+
+/// What is set about proxies.
+#[derive(Clone)]
+pub(crate) struct ProxySettings {
+    /// Pi's `httpProxy`.
+    pub url: Option<String>,
+    /// The hosts that do not go through that proxy, as `NO_PROXY` lists them.
+    pub exceptions: Option<String>,
+    /// Whether a variable names a proxy. The HTTP client follows those by itself.
+    pub is_in_environment: bool,
+}
+
+impl ProxySettings {
+    pub(super) fn new(url: Option<String>, environment: &Environment) -> ProxySettings {
+        let names = ["HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY"];
+        let is_in_environment = names.into_iter().any(|name| proxy_variable(environment, name).is_some());
+        ProxySettings { url, exceptions: proxy_variable(environment, "NO_PROXY").cloned(), is_in_environment }
+    }
+}
+
+/// These variables may be named in either case, and count even if they are empty.
+fn proxy_variable<'a>(environment: &'a Environment, name: &str) -> Option<&'a String> {
+    let variables = &environment.variables;
+    variables.get(name).or(variables.get(&name.to_lowercase()))
 }
 
 /// The secrets for one [`TargetModel`].
 pub(crate) struct Credentials {
     pub key: Option<String>,
+    /// Whether the key goes in the `Authorization` header on any protocol.
     pub is_bearer: bool,
+    /// The name and the value of each further header.
     pub headers: Vec<(String, String)>,
-}
-
-pub(crate) fn is_loopback(url: &Url) -> bool {
-    let host = url.host_str().unwrap_or_default();
-    host == "localhost" || host.trim_matches(['[', ']']).parse().is_ok_and(|ip: std::net::IpAddr| ip.is_loopback())
-}
-
-/// On Anthropic's protocol, whether a model takes an effort and not a budget of tokens.
-pub(crate) fn thinks_adaptively(facts: &Value) -> bool {
-    ["forceAdaptiveThinking", "supportsMidConvoEffort"].iter().any(|flag| facts["compat"][flag] == true)
 }
 
 impl TargetModel {
@@ -131,6 +93,10 @@ impl TargetModel {
         self.base_url.authority()
     }
 
+    pub(crate) fn is_loopback(&self) -> bool {
+        base_url::is_loopback(&self.base_url)
+    }
+
     /// Something about the key that the user should know.
     pub fn caution(&self) -> Option<&str> {
         self.key.caution.as_deref()
@@ -138,30 +104,30 @@ impl TargetModel {
 
     /// Fails if there is no key where one is needed. It runs no command.
     pub fn check_key(&self) -> Result<()> {
-        if matches!(self.key.state, KeyState::Command(_)) { Ok(()) } else { self.key.read().map(drop) }
+        self.key.check()
     }
 
-    /// Whether its prices are known.
-    pub fn has_price(&self) -> bool {
-        self.facts["cost"]["input"].is_number() && self.facts["cost"]["output"].is_number()
-    }
-
-    pub(crate) fn key_name(&self) -> &str {
-        &self.key.name
+    /// Where the key is kept, in words.
+    pub(crate) fn key_place(&self) -> &str {
+        &self.key.place
     }
 
     /// Reads the secrets, which runs any command that Pi's files give for them.
     pub(crate) fn credentials(&self) -> Result<Credentials> {
-        let header = |(name, value): &(String, KeyState)| {
-            Ok((name.clone(), value.read(&format!("the header {name}"))?.unwrap_or_default()))
-        };
-        let headers = self.headers.iter().map(header).collect::<Result<_>>()?;
+        let mut headers = Vec::new();
+        for (name, secret) in &self.headers {
+            let value = secret.read(&format!("the header {name}"))?;
+            headers.push((name.clone(), value.unwrap_or_default()));
+        }
         Ok(Credentials { key: self.key.read()?, is_bearer: self.key.is_bearer, headers })
     }
 
+    /// The model as the rules need to know it, to make a history fit for it.
     pub(crate) fn recipient(&self) -> Recipient {
-        let listed = self.facts["inputLimits"]["images"]["maxPerRequest"].as_u64().map(|most| most as usize);
-        let images = listed.or((self.api == Api::Anthropic && !self.model.contains("claude")).then_some(FEWEST_IMAGES));
+        let mut images = self.facts.max_images_in_request();
+        if images.is_none() && self.api == Api::Anthropic && !self.model.contains("claude") {
+            images = Some(FEWEST_IMAGES);
+        }
         Recipient {
             provider: self.provider.clone(),
             api: self.api.name().to_owned(),
@@ -171,46 +137,34 @@ impl TargetModel {
         }
     }
 
-    pub(crate) fn reasons(&self) -> bool {
-        self.facts["reasoning"] == true
+    pub(crate) fn is_asked_to_think(&self) -> bool {
+        self.thinking != ThinkingLevel::Off
     }
 
-    pub(crate) fn takes_images(&self) -> bool {
-        self.facts["input"].as_array().is_none_or(|kinds| kinds.contains(&json!("image")))
+    /// The model's own word for the level of thinking, where it has one.
+    pub(crate) fn own_word_for_level(&self) -> Option<&str> {
+        self.facts.word_for(self.thinking)
     }
 
-    pub(crate) fn compat(&self, flag: &str) -> Option<bool> {
-        self.facts["compat"][flag].as_bool()
+    /// The level of thinking as OpenAI's protocols spell it.
+    pub(crate) fn openai_effort(&self) -> &str {
+        let usual = if self.is_asked_to_think() { self.thinking.name() } else { "none" };
+        self.own_word_for_level().unwrap_or(usual)
     }
 
-    /// The model's own word for the level, where it has one.
-    pub(crate) fn mapped_effort(&self) -> Option<&str> {
-        self.facts["thinkingLevelMap"][self.thinking.name()].as_str()
+    /// Whether its prices are known.
+    pub fn has_price(&self) -> bool {
+        self.facts.prices().is_some()
     }
 
-    /// The level as OpenAI's protocols spell it.
-    pub(crate) fn effort(&self) -> &str {
-        self.mapped_effort().unwrap_or(if self.thinking == ThinkingLevel::Off { "none" } else { self.thinking.name() })
-    }
-
-    /// Pi's `cost` object for a `usage`; `None` if there is no price.
-    pub(crate) fn cost_of(&self, usage: &Value) -> Option<Value> {
-        let number = |value: &Value| value.as_f64().unwrap_or_default();
-        let prompt = number(&usage["input"]) + number(&usage["cacheRead"]) + number(&usage["cacheWrite"]);
-        let base = Some(&self.facts["cost"]).filter(|_| self.has_price())?;
-        let tiers = json::items(&base["tiers"]).iter().filter(|tier| number(&tier["inputTokensAbove"]) < prompt);
-        let rates = tiers.max_by_key(|tier| tier["inputTokensAbove"].as_u64()).unwrap_or(base);
-        let [input, output, read, write] = ["input", "output", "cacheRead", "cacheWrite"]
-            .map(|kind| number(&usage[kind]) * number(&rates[kind]) / 1e6);
-        let write = write
-            + number(&usage["cacheWrite1h"]) * (2.0 * number(&rates["input"]) - number(&rates["cacheWrite"])) / 1e6;
-        Some(
-            json!({ "input": input, "output": output, "cacheRead": read, "cacheWrite": write, "total": input + output + read + write }),
-        )
+    /// `None` if there is no price.
+    pub(crate) fn cost_of(&self, tokens: BilledTokens) -> Option<RequestCost> {
+        Some(self.facts.prices()?.cost_of(tokens))
     }
 
     /// US dollars for so many tokens, none of them cached.
     pub(crate) fn price_of(&self, input: u64, output: u64) -> Option<f64> {
-        self.cost_of(&json!({ "input": input, "output": output }))?["total"].as_f64()
+        let cost = self.cost_of(BilledTokens { input, output, ..BilledTokens::default() })?;
+        Some(cost.total).filter(|total| total.is_finite())
     }
 }

@@ -1,6 +1,8 @@
 //! The reasons for which an operation could not run.
 
+mod config;
 mod edit;
+mod key;
 mod reference;
 mod repair;
 mod replay;
@@ -9,7 +11,9 @@ mod store;
 use std::io;
 use std::path::{Path, PathBuf};
 
+pub use config::ConfigError;
 pub use edit::{EditError, ResultFault};
+pub use key::{KeyError, UnusableValue};
 pub use reference::{Match, ReferenceError};
 pub use repair::RepairError;
 pub use replay::ReplayError;
@@ -51,6 +55,12 @@ pub enum Error {
     /// Another program wrote to the file at the wrong moment. Nothing was changed.
     #[error("{} changed while it was in use; close the program that writes it and try again", .0.display())]
     Changed(PathBuf),
+    /// The settings cannot be read, or do not lead to a model.
+    #[error(transparent)]
+    Config(#[from] ConfigError),
+    /// There is no key or header that can be sent.
+    #[error(transparent)]
+    Key(#[from] KeyError),
     /// A reference names no single entry.
     #[error(transparent)]
     Reference(#[from] ReferenceError),

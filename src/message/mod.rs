@@ -371,6 +371,10 @@ impl ToolResult {
         }))
     }
 
+    pub fn as_message(&self) -> &Message {
+        Message::of(&self.0)
+    }
+
     pub fn call_id(&self) -> &str {
         text(self.call_id_json())
     }

@@ -1,104 +1,97 @@
 //! What Pi does to a history for the model that is to get it, whatever the protocol.
 
-use foldhash::HashMap;
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::{Untyped, is_blank, protocol};
+use super::Conversation;
+use super::call_ids::CallIds;
+use super::content::{is_blank, without_images};
+use super::protocol::protocol_of;
 use crate::config::TargetModel;
-use crate::json::{self, text};
+use crate::json;
+use crate::message::{Block, BlockKind, Message, Role, Signature, Tool};
 use crate::session::limits::Api;
-use crate::session::limits::plain_id;
-use crate::untyped::text_block;
+use crate::session::recipient::Recipient;
 
-pub(super) fn adapt(target: &TargetModel, conversation: &mut Untyped) {
-    let recipient = target.recipient();
-    let keeps_thinking = !(conversation.is_edited && target.api == Api::Anthropic);
-    // Each old id's new one, and each new id's old one.
-    let (mut renamed, mut owners) = (HashMap::<String, String>::default(), HashMap::<String, String>::default());
+const BLOCKED_IMAGE: &str = "Image reading is disabled.";
+const OMITTED_IMAGE: &str = "(image omitted: model does not support images)";
+const OMITTED_TOOL_IMAGE: &str = "(tool image omitted: model does not support images)";
+
+pub(super) fn adapt(target: &TargetModel, conversation: &mut Conversation) {
+    let mut adapter = HistoryAdapter {
+        target,
+        recipient: target.recipient(),
+        keeps_own_thinking: !(conversation.is_edited && target.api == Api::Anthropic),
+        call_ids: CallIds::default(),
+    };
     for message in &mut conversation.messages {
-        let is_own = recipient.wrote(crate::message::Message::of(message));
-        let Some(mut blocks) = message["content"].as_array_mut().map(std::mem::take) else { continue };
-        if target.blocks_images {
-            blocks = without_images(&blocks, "Image reading is disabled.");
-        }
-        match text(&message["role"]) {
-            "assistant" => {
-                let is_signed =
-                    |block: &Value| json::is_truthy(&block["thinkingSignature"]) || block["redacted"] == true;
-                blocks.retain(|block| {
-                    block["type"] != "thinking"
-                        || (is_own && keeps_thinking && (is_signed(block) || !is_blank(&block["thinking"])))
-                });
-                for block in &mut blocks {
-                    if !is_own {
-                        json::remove(block, "textSignature");
-                        json::remove(block, "thoughtSignature");
-                    }
-                    if block["type"] == "toolCall" {
-                        let old = text(&block["id"]).to_owned();
-                        let mut new =
-                            if is_own { old.clone() } else { (protocol(target.api).adapt_id)(target, &old, message) };
-                        // Cutting ids to fit can make two of them the same.
-                        if new.is_empty() || *owners.entry(new.clone()).or_insert(old.clone()) != old {
-                            new = hashed_id(&old, &old);
-                        }
-                        block["id"] = new.as_str().into();
-                        renamed.insert(old, new);
-                    }
-                }
-            }
-            "toolResult" => {
-                if !target.takes_images() {
-                    blocks = without_images(&blocks, "(tool image omitted: model does not support images)");
-                }
-                if let Some(new) = renamed.get(text(&message["toolCallId"])) {
-                    message["toolCallId"] = new.as_str().into();
-                }
-            }
-            _ if target.takes_images() => {}
-            _ => blocks = without_images(&blocks, "(image omitted: model does not support images)"),
-        }
-        message["content"] = blocks.into();
+        adapter.adapt_message(message);
     }
-    conversation.tools.retain(|tool| target.api.limits().takes_tool_name(text(&tool["name"])));
+    conversation.tools.retain(|tool| target.api.limits().takes_tool_name(tool.name()));
     for tool in &mut conversation.tools {
-        let parameters = json::remove(tool, "parameters").filter(Value::is_object);
-        let parameters = parameters.unwrap_or(json!({ "type": "object", "properties": {} }));
-        *tool = json!({ "name": tool["name"], "description": text(&tool["description"]), "parameters": parameters });
+        *tool = plain_tool(tool);
     }
 }
 
-/// The blocks, with one `placeholder` for each run of images.
-pub(super) fn without_images(blocks: &[Value], placeholder: &str) -> Vec<Value> {
-    let mut kept: Vec<Value> = Vec::new();
-    for block in blocks {
-        if block["type"] != "image" {
-            kept.push(block.clone());
-        } else if kept.last().is_none_or(|last| last["text"] != placeholder) {
-            kept.push(text_block(placeholder));
+/// A tool with a name, a description and a schema that is an object, and with nothing else.
+fn plain_tool(tool: &Tool) -> Tool {
+    let no_parameters = json!({ "type": "object", "properties": {} });
+    let parameters = if tool.parameters().is_object() { tool.parameters() } else { &no_parameters };
+    Tool::new(json!({ "name": tool.name(), "description": tool.description(), "parameters": parameters }))
+}
+
+struct HistoryAdapter<'a> {
+    target: &'a TargetModel,
+    recipient: Recipient,
+    /// Anthropic's signatures hold only for the history that the thinking followed.
+    keeps_own_thinking: bool,
+    call_ids: CallIds,
+}
+
+impl HistoryAdapter<'_> {
+    fn adapt_message(&mut self, message: &mut Message) {
+        let Some(mut blocks) = message.take_blocks() else { return };
+        if self.target.blocks_images {
+            blocks = without_images(&blocks, BLOCKED_IMAGE);
+        }
+        let role = message.role();
+        if role == Role::Assistant {
+            self.adapt_reply(message, &mut blocks);
+        } else if !self.target.facts.takes_images() {
+            let placeholder = if role == Role::ToolResult { OMITTED_TOOL_IMAGE } else { OMITTED_IMAGE };
+            blocks = without_images(&blocks, placeholder);
+        }
+        message.set_content(blocks);
+
+        if let Some(result) = message.as_result_mut()
+            && let Some(id) = self.call_ids.assigned_to(result.call_id())
+        {
+            result.set_call_id(id);
         }
     }
-    kept
+
+    /// `blocks` have been taken out of `reply`.
+    fn adapt_reply(&mut self, reply: &Message, blocks: &mut Vec<Block>) {
+        let is_own = self.recipient.wrote(reply);
+        let keeps_thinking = is_own && self.keeps_own_thinking;
+        blocks.retain(|block| block.kind() != BlockKind::Thinking || (keeps_thinking && has_thought(block)));
+        for block in blocks {
+            if !is_own {
+                block.remove_signature(Signature::Text);
+                block.remove_signature(Signature::Call);
+            }
+            let Some(call) = block.as_call_mut() else { continue };
+            let wanted_id = if is_own {
+                call.id().to_owned()
+            } else {
+                protocol_of(self.target.api).adapt_call_id(self.target, call.id(), reply)
+            };
+            let id = self.call_ids.assign(call.id(), wanted_id);
+            call.set_id(&id);
+        }
+    }
 }
 
-/// An id of at most 40 characters: the start of `readable`, and a hash of `whole`.
-pub(super) fn hashed_id(readable: &str, whole: &str) -> String {
-    format!("{}_{:.8}", plain_id(readable, 31), short_hash(whole))
-}
-
-/// The cyrb53 mix in base 36, which is how Pi shortens an id.
-pub(super) fn short_hash(text: &str) -> String {
-    let lane = |seed: u32, prime: u32| {
-        text.encode_utf16().fold(seed, |hash, unit| (hash ^ u32::from(unit)).wrapping_mul(prime))
-    };
-    let mix = |own: u32, other: u32| {
-        (own ^ (own >> 16)).wrapping_mul(0x85EB_CA6B) ^ (other ^ (other >> 13)).wrapping_mul(0xC2B2_AE35)
-    };
-    let (first, second) = (lane(0xDEAD_BEEF, 0x9E37_79B1), lane(0x41C6_CE57, 0x5F35_6495));
-    let low = mix(first, second);
-    let digits = |number: u32| {
-        let places = std::iter::successors(Some(number), |rest| Some(rest / 36).filter(|&rest| rest > 0));
-        places.filter_map(|rest| char::from_digit(rest % 36, 36)).collect::<Vec<_>>().into_iter().rev()
-    };
-    digits(mix(second, low)).chain(digits(low)).collect()
+/// Whether a thinking block holds anything, in words or in its signature.
+fn has_thought(block: &Block) -> bool {
+    block.is_signed_thinking() || !is_blank(json::text(block.thinking_json()))
 }

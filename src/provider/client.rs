@@ -1,64 +1,41 @@
-//! Sends a request and reads its stream, as often as it takes. Half a reply is never returned.
+//! Sends a request, as often as it takes. Half a reply is never returned.
 
-use std::io::{self, BufReader, Read};
+use std::io::Read;
 use std::time::{Duration, Instant};
 
 use reqwest::blocking::Response;
-use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
-use serde_json::{Value, json};
+use reqwest::header::HeaderMap;
 
-use super::draft::Draft;
+use super::draft::StreamedKind;
 use super::fault::{Cause, Fault};
-use super::secrets::Secrets;
-use super::sse::Events;
-use super::{ModelRequest, anthropic, protocol};
-use crate::config::{TargetModel, is_loopback};
-use crate::error::{Error, Result};
+use super::secrets::SentSecrets;
+use super::{EncodedRequest, diagnosis, http, stream};
+use crate::config::TargetModel;
+use crate::error::Result;
 use crate::json;
-use crate::session::limits::Api;
-use crate::session::limits::LIMITS;
-use crate::words::gist;
+use crate::message::Message;
 
-const MAX_RESPONSE_BYTES: u64 = 128 << 20;
 const MAX_ERROR_BYTES: u64 = 64 << 10;
+/// The wait before the first retry, unless the provider asks for another. Each further one waits twice as long.
+const FIRST_WAIT: Duration = Duration::from_millis(500);
+const MAX_DOUBLINGS: u32 = 4;
+/// If a provider asks for a longer wait, the run ends.
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
-
-/// The kinds of block that a reply is streamed in.
-#[derive(Clone, Copy, Default, PartialEq)]
-pub(crate) enum StreamedKind {
-    #[default]
-    Text,
-    Thinking,
-    Call,
-}
 
 /// What happens on the way to a reply.
 pub(crate) enum StreamUpdate<'a> {
-    /// More of the block at `place`, whose type is `kind`.
+    /// More of the block at `place` in the reply has arrived.
     Delta { kind: StreamedKind, place: usize, delta: &'a str },
-    /// All that has come so far is void.
+    /// The request is sent again after a wait. All that has come so far is void. `attempt` counts from 1.
     Retry { attempt: u32, wait: Duration, why: &'a str },
-}
-
-/// A request as the bytes that are posted.
-pub(crate) struct EncodedRequest {
-    url: String,
-    body: bytes::Bytes,
-    beta: Option<&'static str>,
-    pub tokens: u64,
-}
-
-impl ModelRequest {
-    pub(crate) fn encode(self) -> EncodedRequest {
-        let (body, beta) = (json::to_string(&self.body).into(), anthropic::beta_for(&self.body));
-        EncodedRequest { url: self.url, body, beta, tokens: self.tokens }
-    }
 }
 
 pub(crate) struct ModelReply {
     /// An assistant message, as Pi stores one.
-    pub message: crate::message::Message,
+    pub message: Message,
+    /// Whether the cost in the message is known. If not, it is 0.
     pub is_priced: bool,
+    /// How long the attempt that succeeded took.
     pub latency: Duration,
 }
 
@@ -66,198 +43,81 @@ pub(crate) struct Client<'t> {
     target: &'t TargetModel,
     http: reqwest::blocking::Client,
     headers: HeaderMap,
-    secrets: Secrets,
-    has_proxy: bool,
-    retries: u32,
+    secrets: SentSecrets,
+    max_retries: u32,
 }
 
 impl<'t> Client<'t> {
     /// Reads the key. Nothing is sent.
-    pub fn new(target: &'t TargetModel, retries: u32) -> Result<Self> {
+    pub fn new(target: &'t TargetModel, max_retries: u32) -> Result<Self> {
         let credentials = target.credentials()?;
-        let mut fields = vec![("content-type".to_owned(), "application/json".to_owned())];
-        fields.extend((target.api == Api::Anthropic).then(|| ("anthropic-version".into(), "2023-06-01".into())));
-        fields.extend(credentials.key.iter().map(|key| match target.api {
-            Api::Anthropic if !credentials.is_bearer => ("x-api-key".into(), key.clone()),
-            Api::Google if !credentials.is_bearer => ("x-goog-api-key".into(), key.clone()),
-            _ => ("authorization".into(), format!("Bearer {key}")),
-        }));
-        let mut headers = HeaderMap::new();
-        for (name, value) in fields.iter().chain(&credentials.headers) {
-            let unfit = || Error::Refused(format!("the header {name} has characters that HTTP does not allow"));
-            let mut value = HeaderValue::try_from(value).map_err(|_| unfit())?;
-            value.set_sensitive(true);
-            headers.insert(HeaderName::try_from(name).map_err(|_| unfit())?, value);
-        }
-        let secrets = Secrets::of(&credentials);
-        let unusable = |error: reqwest::Error| {
-            let cause = std::error::Error::source(&error).map(|cause| format!(": {cause}")).unwrap_or_default();
-            Error::Refused(format!("cannot set up a connection to {}{cause}", target.host()))
-        };
-        let mut builder = reqwest::blocking::Client::builder()
-            .user_agent(concat!("pisess/", env!("CARGO_PKG_VERSION")))
-            .redirect(reqwest::redirect::Policy::none())
-            .retry(reqwest::retry::never())
-            .timeout(target.patience);
-        let is_local = is_loopback(&target.base_url);
-        if is_local {
-            builder = builder.no_proxy();
-        } else if let Some(proxy) = &target.proxy {
-            builder =
-                builder.proxy(reqwest::Proxy::all(proxy).map_err(unusable)?.no_proxy(reqwest::NoProxy::from_env()));
-        }
-        if is_local && target.base_url.scheme() == "http" {
-            // Loading the system's roots is slow, and fails where it has none.
-            builder = builder.tls_certs_only([]);
-        }
-        let is_set =
-            |name: &str| [name.to_owned(), name.to_lowercase()].iter().any(|name| std::env::var_os(name).is_some());
-        let has_proxy =
-            !is_local && (target.proxy.is_some() || ["HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY"].into_iter().any(is_set));
-        Ok(Client { target, http: builder.build().map_err(unusable)?, headers, secrets, has_proxy, retries })
+        let headers = http::headers(target, &credentials)?;
+        let http = http::client(target)?;
+        Ok(Client { target, http, headers, secrets: SentSecrets::of(&credentials), max_retries })
     }
 
-    /// `may_retry` is asked before each further attempt.
+    /// `may_retry` is asked just before each further attempt.
     pub fn send(
         &self,
         request: &EncodedRequest,
-        signal: &dyn Fn(StreamUpdate),
+        listener: &dyn Fn(StreamUpdate),
         may_retry: &dyn Fn() -> bool,
     ) -> Result<ModelReply, Fault> {
-        let mut attempt = 0;
+        let mut retries = 0;
         loop {
-            let mut fault = match self.attempt(request, signal) {
+            let mut fault = match self.send_once(request, listener) {
                 Ok(reply) => return Ok(reply),
                 Err(fault) => fault,
             };
             fault.message = self.secrets.hide_in_error(fault.message);
-            let wait = fault.wait.unwrap_or(Duration::from_millis(500 << attempt.min(4)));
-            attempt += 1;
-            if fault.cause == Cause::Unavailable && wait > LONGEST_WAIT {
-                let message =
-                    format!("{}. It asks for a wait of {} s; run this again then", fault.message, wait.as_secs());
-                return Err(Fault::new(Cause::Limit, message));
-            }
-            if fault.cause != Cause::Unavailable || attempt > self.retries || !may_retry() {
+            if fault.cause != Cause::Unavailable {
                 return Err(fault);
             }
-            signal(StreamUpdate::Retry { attempt, wait, why: &fault.message });
+            let wait = fault.wait.unwrap_or(FIRST_WAIT * 2_u32.pow(retries.min(MAX_DOUBLINGS)));
+            if wait > LONGEST_WAIT {
+                let seconds = wait.as_secs();
+                let message = format!("{}. It asks for a wait of {seconds} s; run this again then", fault.message);
+                return Err(Fault::new(Cause::Limit, message));
+            }
+            if retries == self.max_retries || !may_retry() {
+                return Err(fault);
+            }
+            retries += 1;
+            listener(StreamUpdate::Retry { attempt: retries, wait, why: &fault.message });
             std::thread::sleep(wait);
         }
     }
 
-    fn attempt(&self, request: &EncodedRequest, signal: &dyn Fn(StreamUpdate)) -> Result<ModelReply, Fault> {
-        let (target, began) = (self.target, Instant::now());
+    fn send_once(&self, request: &EncodedRequest, listener: &dyn Fn(StreamUpdate)) -> Result<ModelReply, Fault> {
+        let began = Instant::now();
         let mut post = self.http.post(&request.url).body(request.body.clone());
-        if let Some(beta) = request.beta.filter(|_| target.api == Api::Anthropic) {
-            post = post.header("anthropic-beta", beta);
+        if let Some((name, value)) = request.header {
+            post = post.header(name, value);
         }
         let sent = post.headers(self.headers.clone()).send();
-        let response = sent.map_err(|error| Fault::of_transport(target, &error, self.has_proxy))?;
-        if response.status().is_success() {
-            let (message, is_priced) = self.read_stream(response, signal)?.finish(target);
-            let redacted = self.secrets.hide_in_reply(json::to_string(&message));
-            let message = crate::message::Message::new(json::parse(redacted.as_bytes()).unwrap_or(message));
-            return Ok(ModelReply { message, is_priced, latency: began.elapsed() });
+        let response = sent.map_err(|error| diagnosis::of_transport(self.target, &error))?;
+        if !response.status().is_success() {
+            return Err(self.read_error(response));
         }
-        let (status, headers, mut body) = (response.status().as_u16(), response.headers().clone(), Vec::new());
-        drop(response.take(MAX_ERROR_BYTES).read_to_end(&mut body));
-        // Before the text is shortened, which could leave half of a key.
-        Err(Fault::of_answer(target, status, &headers, &self.secrets.hide_in_error(json::decode(&body).into_owned())))
+        let reply = stream::read_reply(response, self.target, &self.secrets, listener)?;
+        let message = self.hide_secrets(reply.message);
+        Ok(ModelReply { message, is_priced: reply.is_priced, latency: began.elapsed() })
     }
 
-    fn read_stream<'s>(&'s self, response: Response, signal: &'s dyn Fn(StreamUpdate)) -> Result<Draft<'s>, Fault> {
-        let (target, host) = (self.target, self.target.host());
-        let mut limited = response.take(MAX_RESPONSE_BYTES);
-        let mut events = Events::new(BufReader::new(&mut limited));
-        let mut draft = Draft::new(signal, &self.secrets);
-        let mut cut = Fault::new(Cause::Unavailable, format!("the stream from {host} ended before the reply did"));
-        let mut has_begun = false;
-        loop {
-            let event = match events.next() {
-                Ok(Some(event)) => event,
-                Ok(None) => break,
-                Err(error) => {
-                    cut = if is_timeout(&error) { Fault::silence(target) } else { cut };
-                    break;
-                }
-            };
-            let is_done = event.data.trim() == "[DONE]";
-            let data = self.secrets.hide_in_reply(event.data);
-            let Some(value) = (if is_done { Some(json!({ "done": true })) } else { json::parse(data.as_bytes()) })
-            else {
-                if event.is_bare && !has_begun && !"data: event: ".contains(data.trim()) {
-                    let fix = "Check the base URL, and any proxy in the way";
-                    return Err(Fault::new(
-                        Cause::Endpoint,
-                        format!("{host} answered with something other than a stream: {}. {fix}", gist(&data, 120)),
-                    ));
-                }
-                // A piece of the reply is missing, whatever follows.
-                if data.trim_start().starts_with('{') && !draft.is_whole {
-                    break;
-                }
-                continue;
-            };
-            let first = value.get(0).unwrap_or(&value);
-            if event.name == "error" || value["type"] == "error" || json::is_truthy(&first["error"]) {
-                draft.error = Some(value);
-            } else {
-                self.check_shape(first, event.is_bare && !has_begun)?;
-                has_begun = true;
-                (protocol(target.api).decode)(&mut draft, &value);
-            }
-            if let Some(error) = &draft.error {
-                return Err(Fault::of_answer(target, 200, &HeaderMap::new(), &json::to_string(error)));
-            }
-            // These two protocols may send their counts after the reason for stopping.
-            if is_done || (draft.is_whole && !matches!(target.api, Api::Chat | Api::Google)) {
-                break;
-            }
-        }
-        match &draft.stop {
-            _ if limited.limit() == 0 => Err(Fault::new(
-                Cause::RequestRefused,
-                format!("the reply is over a limit: a response may be {} MiB long", MAX_RESPONSE_BYTES >> 20),
-            )),
-            Some((_, Some(_))) if draft.is_whole => Ok(draft),
-            Some((reason, None)) if reason.contains("error") => {
-                Err(Fault::new(Cause::Unavailable, format!("{host} ended the reply with `{}`", gist(reason, 80))))
-            }
-            Some((reason, None)) => {
-                let cause = if reason.contains("context_window") { Cause::TooLong } else { Cause::RequestRefused };
-                Err(Fault::new(cause, format!("{host} gave no usable reply: it stopped with `{}`", gist(reason, 80))))
-            }
-            _ => Err(cut),
-        }
+    /// Each event has been searched already, but a key may have arrived in pieces.
+    fn hide_secrets(&self, message: Message) -> Message {
+        let hidden = self.secrets.hide_in_reply(json::to_string(&message));
+        json::parse(hidden.as_bytes()).map_or(message, Message::new)
     }
 
-    fn check_shape(&self, value: &Value, is_unstreamed: bool) -> Result<(), Fault> {
-        let (own, host) = (self.target.api, self.target.host());
-        let is_own = (protocol(own).recognises)(value);
-        let message = match LIMITS.iter().find(|other| !is_own && (protocol(other.api).recognises)(value)) {
-            Some(other) => {
-                let mark = ["content", "choices", "output", "candidates"];
-                format!(
-                    "{host} answered in the shape of {} (`{}`), and {} (`{}`) was expected; use --api {}, or fix provider.type in agent.config",
-                    other.title,
-                    mark[other.api as usize],
-                    own.limits().title,
-                    mark[own as usize],
-                    other.name
-                )
-            }
-            None if is_unstreamed => format!(
-                "{host} answered with plain JSON where a stream was asked for: {}. Check the base URL, and any proxy in the way",
-                gist(&json::to_string(value), 120)
-            ),
-            None => return Ok(()),
-        };
-        Err(Fault::new(Cause::Endpoint, message))
+    fn read_error(&self, response: Response) -> Fault {
+        let status = response.status().as_u16();
+        let headers = response.headers().clone();
+        let mut body = Vec::new();
+        // If the body breaks off, the status and the part that came still say what is wrong.
+        let _ = response.take(MAX_ERROR_BYTES).read_to_end(&mut body);
+        // Keys are hidden before the text is shortened, which could leave half of one.
+        let body = self.secrets.hide_in_error(json::decode(&body).into_owned());
+        diagnosis::of_response(self.target, status, &headers, &body)
     }
-}
-
-fn is_timeout(error: &io::Error) -> bool {
-    let inner = error.get_ref().and_then(|inner| inner.downcast_ref::<reqwest::Error>());
-    error.kind() == io::ErrorKind::TimedOut || inner.is_some_and(reqwest::Error::is_timeout)
 }

@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::path::Path;
 
-use pisess::config::{Environment, SessionFolder, Setting, Target};
+use pisess::config::{Environment, SessionFolder, Setting, TargetModel};
 use pisess::replay::{Probe, probe};
 use pisess::store::{self, FileOutcome};
 use pisess::words::count;
@@ -50,12 +50,12 @@ pub fn run(app: &mut App, args: DoctorArgs) -> Outcome {
     let folder = app.globals.session_folder()?;
     let setup = Setup::read(&args.provider, &environment, &folder);
     write_plan(ui, &setup, &args)?;
-    let warnings: Vec<&str> = setup.targets.iter().filter_map(Target::caution).collect();
+    let warnings: Vec<&str> = setup.targets.iter().filter_map(TargetModel::caution).collect();
     for warning in &warnings {
         ui.warn(warning);
     }
     if !args.offline {
-        let recipients: Vec<&Target> = setup.targets.iter().filter(|target| target.check_key().is_ok()).collect();
+        let recipients: Vec<&TargetModel> = setup.targets.iter().filter(|target| target.check_key().is_ok()).collect();
         args.provider.confirm(ui, &recipients, None)?;
     }
 
@@ -84,7 +84,7 @@ pub fn run(app: &mut App, args: DoctorArgs) -> Outcome {
 /// What the flags and the configuration come to.
 #[derive(Default)]
 struct Setup {
-    targets: Vec<Target>,
+    targets: Vec<TargetModel>,
     settings: Vec<Setting>,
     /// A setting that cannot be read is reported as a failed check, and the other checks still run.
     failed_checks: Vec<Probe>,
@@ -140,7 +140,7 @@ fn write_plan(ui: &Ui, setup: &Setup, args: &DoctorArgs) -> Outcome {
     Ok(())
 }
 
-fn check_model(target: &Target, args: &DoctorArgs) -> Vec<Probe> {
+fn check_model(target: &TargetModel, args: &DoctorArgs) -> Vec<Probe> {
     if let Err(error) = target.check_key() {
         return vec![failed_check("key", error.into())];
     }

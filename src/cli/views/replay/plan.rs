@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use pisess::config::{Setting, Target};
+use pisess::config::{Setting, TargetModel};
 use pisess::replay::{Estimate, Options, Replay, ReplayMode};
 use pisess::words::{count, number};
 use serde::Serialize;
@@ -20,12 +20,12 @@ pub struct ReplayPlan<'a> {
 }
 
 impl ReplayPlan<'_> {
-    pub fn models(&self) -> impl Iterator<Item = (&Target, &Estimate)> {
+    pub fn models(&self) -> impl Iterator<Item = (&TargetModel, &Estimate)> {
         self.replay.targets.iter().zip(self.estimates)
     }
 
     /// Such as `12 to api.openai.com; 3 replies saved earlier`.
-    pub fn requests(&self, target: &Target, estimate: &Estimate) -> String {
+    pub fn requests(&self, target: &TargetModel, estimate: &Estimate) -> String {
         let about = if self.options.mode == ReplayMode::Rerun { "about " } else { "" };
         let mut text = format!("{about}{} to {}", number(estimate.requests), target.host());
         if estimate.saved > 0 {
