@@ -51,7 +51,7 @@ impl<'s> Run<'s> {
             run.set_parents(original, &choices.parents)?;
             match &options.leaf {
                 Some(reference) => run.resume_from(run.find_again(original, reference)?)?,
-                None => run.check(tail::back_to_save_point)?,
+                None => run.check(tail::half_finished_batch)?,
             }
             run.edit_as_chosen(original, choices)?;
             run.mend_content_and_tree(changes_when_sound)?;
@@ -74,20 +74,20 @@ impl<'s> Run<'s> {
             return Ok(());
         }
         self.check(tail::cut_archive)?;
-        self.check(header::encoding)?;
+        self.check(header::byte_order_mark)?;
         if !self.session.dialect_traits().has_derived_entries() {
-            self.check(bytes::rejoin)?;
+            self.check(bytes::split_entries)?;
         }
         // This is asked again, since rejoining may have shown the file to be in another dialect.
         if self.session.dialect_traits().has_derived_entries() {
-            self.check(tail::foreign_lines)?;
+            self.check(tail::translated_lines)?;
         } else {
-            self.check(bytes::salvage)?;
+            self.check(bytes::damaged_lines)?;
         }
         if !self.session.has_content() {
             // That is the one thing to say about such a file.
             self.notes = Notes::default();
-            self.check(bytes::nothing_to_save)?;
+            self.check(bytes::no_entries)?;
         }
         Ok(())
     }
@@ -221,7 +221,7 @@ impl<'s> Run<'s> {
     /// Goes round the checks until each has found nothing to fix in the session as the last change left it.
     fn repeat_until_quiet(&mut self, checks: &[Check], mut round: Round) -> Result<()> {
         if self.reach() < Reach::Structure {
-            return self.check(graph::report_only);
+            return self.check(graph::unmendable_structure);
         }
         let mut quiet_checks = 0;
         for _ in 0..MOST_ROUNDS {

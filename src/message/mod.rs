@@ -9,6 +9,7 @@
 mod block;
 mod entry;
 mod pairing;
+mod partial;
 mod replay;
 mod view;
 

@@ -1,4 +1,18 @@
-//! The best guess at a parent that the file no longer names.
+//! Guesses the parent of an entry when the file no longer names it.
+//!
+//! It is nearly always the entry on the line before. There are two exceptions. A tool result belongs after its call,
+//! wherever that is. And where two chains were written side by side, the line before may be of the other chain:
+//!
+//! ```text
+//! a1  prompt
+//! b1  reply, with the child b2
+//!     (a lost entry, whose parent is more likely a1, which is still waiting for its reply)
+//! b2  prompt
+//! ```
+//!
+//! A *tip* is an entry with no child. Each tip shortly above the lost entry is a rival of the line before.
+
+use std::cmp::Reverse;
 
 use foldhash::HashSet;
 
@@ -9,38 +23,48 @@ use crate::session::Session;
 const MOST_TIPS: usize = 4;
 /// How many lines above a result its call is looked for.
 const CALL_REACH: usize = 500;
+/// How many switches between chains are looked at on each side of a lost entry.
+const SWITCH_REACH: usize = 2;
 
-#[derive(Default)]
-pub(crate) struct Guess {
+pub(crate) struct ParentGuess {
+    /// `None` makes it a root.
     pub parent: Option<RowId>,
     /// The other entries that it could be, the likeliest first.
     pub others: Vec<RowId>,
 }
 
-pub(crate) struct Guesser<'s> {
-    session: &'s Session,
-    /// The entries with no child, in file order.
-    tips: Vec<RowId>,
-    /// Those that an earlier guess has given one, or whose child was probably lost on the next line.
-    taken: HashSet<RowId>,
-    /// The entries that do not go on from the line before, in file order.
-    switches: Vec<Switch>,
+impl ParentGuess {
+    fn without_rivals(parent: Option<RowId>) -> ParentGuess {
+        ParentGuess { parent, others: Vec::new() }
+    }
 }
 
-struct Switch {
+pub(crate) struct ParentGuesser<'s> {
+    session: &'s Session,
+    /// In file order.
+    tips: Vec<RowId>,
+    /// The tips that an earlier guess has given a child, or whose child was probably lost on the next line.
+    taken: HashSet<RowId>,
+    /// In file order.
+    switches: Vec<ChainSwitch>,
+}
+
+/// An entry that does not go on from the one on the line before.
+struct ChainSwitch {
     row: RowId,
-    /// Whether it goes on from the tip of another chain, as opposed to starting a branch.
+    /// It goes on from the tip of another chain, as opposed to starting a branch.
     is_return: bool,
 }
 
-impl<'s> Guesser<'s> {
+impl<'s> ParentGuesser<'s> {
     pub fn new(session: &'s Session) -> Self {
         let mut has_child = vec![false; session.table().rows.len()];
-        let (mut switches, mut previous) = (Vec::new(), None);
+        let mut switches = Vec::new();
+        let mut previous = None;
         for row in session.entries() {
             if let Some(parent) = session.parent(row) {
                 if Some(parent) != previous {
-                    switches.push(Switch { row, is_return: !has_child[parent.index()] });
+                    switches.push(ChainSwitch { row, is_return: !has_child[parent.index()] });
                 }
                 has_child[parent.index()] = true;
             }
@@ -48,35 +72,25 @@ impl<'s> Guesser<'s> {
         }
         let tips = session.entries().filter(|row| !has_child[row.index()]).collect();
         let taken = session.dangling().iter().filter_map(|&row| session.entry_before(row)).collect();
-        Guesser { session, tips, taken, switches }
-    }
-
-    /// Whether the chain that ends at `before` took over from the one that ends at `rival`, and they were taking turns.
-    fn take_turns(&self, before: RowId, rival: RowId) -> bool {
-        let so_far = self.switches.partition_point(|switch| switch.row <= before);
-        let Some(last) = self.switches[..so_far].last() else { return false };
-        // The switches on both sides of the lost entry.
-        let mut nearby = self.switches[so_far.saturating_sub(2)..].iter().take(4);
-        self.session.entry_before(last.row) == Some(rival) && nearby.any(|switch| switch.is_return)
+        ParentGuesser { session, tips, taken, switches }
     }
 
     /// The parent of `row`, or of a lost entry that stood just before it.
-    pub fn guess(&mut self, row: RowId) -> Guess {
+    pub fn guess(&mut self, row: RowId) -> ParentGuess {
         let guess = match self.end_of_batch(row) {
-            Some(parent) => Guess { parent: Some(parent), others: Vec::new() },
-            None => self.among_tips(row),
+            Some(parent) => ParentGuess::without_rivals(Some(parent)),
+            None => self.guess_among_tips(row),
         };
-        self.taken.extend(guess.parent);
+        if let Some(parent) = guess.parent {
+            self.taken.insert(parent);
+        }
         guess
     }
 
     /// For a result: the reply that has its call, or the last result that follows that reply.
     fn end_of_batch(&self, row: RowId) -> Option<RowId> {
-        let (session, table) = (self.session, self.session.table());
-        let call = table.calls_of(&table[row]).first().filter(|_| session.kind(row) == Kind::ToolResult)?;
-        let has_call =
-            |&above: &RowId| session.kind(above) == Kind::Assistant && table.calls_of(&table[above]).contains(call);
-        let mut end = (row.index().saturating_sub(CALL_REACH)..row.index()).map(RowId::new).rfind(has_call)?;
+        let session = self.session;
+        let mut end = self.reply_with_the_call_of(row)?;
         for between in (end.index() + 1..row.index()).map(RowId::new) {
             if session.parent(between) != Some(end) {
                 continue;
@@ -90,33 +104,67 @@ impl<'s> Guesser<'s> {
         Some(end)
     }
 
-    fn among_tips(&self, row: RowId) -> Guess {
-        let session = self.session;
-        let Some(before) = session.entry_before(row) else { return Guess::default() };
-        let above = self.tips[..self.tips.partition_point(|&tip| tip < row)].iter().rev().take(MOST_TIPS);
-        let mut rivals: Vec<RowId> = above.copied().filter(|tip| *tip != before && !self.taken.contains(tip)).collect();
-        if rivals.is_empty() {
-            return Guess { parent: Some(before), others: Vec::new() };
+    fn reply_with_the_call_of(&self, result: RowId) -> Option<RowId> {
+        let table = self.session.table();
+        if table[result].kind != Kind::ToolResult {
+            return None;
         }
-        // No entry is older than its parent, and the newest tip is the likeliest to have been gone on from.
-        let time = session.lines().time_of(row);
-        let is_possible =
-            |tip: RowId| (time.is_none() || session.lines().time_of(tip) <= time) && !session.is_on_path(row, tip);
-        rivals.retain(|&tip| is_possible(tip));
-        rivals.sort_by_key(|&tip| std::cmp::Reverse(session.lines().time_of(tip)));
-        // An entry that has a child is still the parent where the user went back to it, as to edit a prompt.
+        let call = table.calls_of(&table[result]).first()?;
+        let mut rows_above = (result.index().saturating_sub(CALL_REACH)..result.index()).map(RowId::new);
+        rows_above.rfind(|&above| table[above].kind == Kind::Assistant && table.calls_of(&table[above]).contains(call))
+    }
+
+    fn guess_among_tips(&self, row: RowId) -> ParentGuess {
+        let Some(before) = self.session.entry_before(row) else { return ParentGuess::without_rivals(None) };
+        let tips_above = &self.tips[..self.tips.partition_point(|&tip| tip < row)];
+        let mut candidates: Vec<RowId> = tips_above.iter().rev().take(MOST_TIPS).copied().collect();
+        candidates.retain(|tip| *tip != before && !self.taken.contains(tip) && self.can_be_parent(*tip, row));
+        // The newest tip is the likeliest to have been gone on from.
+        candidates.sort_by_key(|&tip| Reverse(self.session.lines().time_of(tip)));
+        let Some(&best_rival) = candidates.first() else { return ParentGuess::without_rivals(Some(before)) };
+        if self.can_be_parent(before, row) {
+            let rank = if self.gives_way(before, best_rival) { 1 } else { 0 };
+            candidates.insert(rank, before);
+        }
+        let parent = candidates.remove(0);
+        ParentGuess { parent: Some(parent), others: candidates }
+    }
+
+    /// No entry is older than its parent, or is its own ancestor.
+    fn can_be_parent(&self, parent: RowId, child: RowId) -> bool {
+        let lines = self.session.lines();
+        let is_newer = lines.time_of(child).is_some_and(|child_time| lines.time_of(parent) > Some(child_time));
+        !is_newer && !self.session.is_on_path(child, parent)
+    }
+
+    /// Whether `rival` is a likelier parent than the entry on the line `before`.
+    fn gives_way(&self, before: RowId, rival: RowId) -> bool {
         let has_child = self.tips.binary_search(&before).is_err();
-        let is_in_turn = |tip: RowId| {
-            let waits = !session.table().calls_of(session.row(tip)).is_empty() && !session.has(tip, Flags::FAILED);
-            waits || matches!(session.kind(tip), Kind::User | Kind::ToolResult)
-        };
-        // Of two chains that take turns, the one that has a child or is at rest gives way to the other.
-        let gives_way =
-            |rival: RowId| (has_child || (is_in_turn(rival) && !is_in_turn(before))) && self.take_turns(before, rival);
-        let is_spoken_for = (has_child && is_in_turn(before)) || rivals.first().copied().is_some_and(gives_way);
-        if is_possible(before) || rivals.is_empty() {
-            rivals.insert(usize::from(is_spoken_for).min(rivals.len()), before);
+        // Having a child is not enough to give way, since the user may have gone back to the entry, as to edit a
+        // prompt. But nobody goes back to the middle of a turn.
+        if has_child && self.is_in_a_turn(before) {
+            return true;
         }
-        Guess { parent: Some(rivals.remove(0)), others: rivals }
+        // Of two chains that take turns, the one that has a child or is at rest gives way to the other.
+        let only_the_rival_waits = self.is_in_a_turn(rival) && !self.is_in_a_turn(before);
+        (has_child || only_the_rival_waits) && self.take_turns(before, rival)
+    }
+
+    /// Whether Pi goes on from an entry by itself: it is a prompt, a result, or a reply that waits for results.
+    fn is_in_a_turn(&self, row: RowId) -> bool {
+        let row = self.session.row(row);
+        let waits_for_results = !self.session.table().calls_of(row).is_empty() && !row.has(Flags::FAILED);
+        waits_for_results || matches!(row.kind, Kind::User | Kind::ToolResult)
+    }
+
+    /// Whether the chain that ends at `before` took over from the one that ends at `rival`, and they were taking turns.
+    fn take_turns(&self, before: RowId, rival: RowId) -> bool {
+        let switches_so_far = self.switches.partition_point(|switch| switch.row <= before);
+        let Some(last_switch) = self.switches[..switches_so_far].last() else { return false };
+        if self.session.entry_before(last_switch.row) != Some(rival) {
+            return false;
+        }
+        let first_nearby = switches_so_far.saturating_sub(SWITCH_REACH);
+        self.switches[first_nearby..].iter().take(2 * SWITCH_REACH).any(|switch| switch.is_return)
     }
 }

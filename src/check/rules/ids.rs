@@ -1,4 +1,7 @@
 //! Ids that are missing, or used twice.
+//!
+//! The entries that have one id are its *holders*. A later holder that is a copy of an earlier one is removed, and any
+//! other is renamed.
 
 use foldhash::{HashMap, HashSet};
 use xxhash_rust::xxh3::xxh3_128;
@@ -6,7 +9,8 @@ use xxhash_rust::xxh3::xxh3_128;
 use super::header::WRONG_VERSION;
 use crate::check::pass::Pass;
 use crate::check::{Rule, Severity};
-use crate::read::row::{Flags, Key, Kind, Pointer, RowId};
+use crate::read::dialect::boundary_field;
+use crate::read::row::{Key, Pointer, RowId};
 use crate::session::Session;
 use crate::words::count;
 
@@ -39,14 +43,18 @@ pub(crate) static DUPLICATE_ID: Rule = Rule {
 };
 
 /// The holders of each id that has more than one, in file order.
-fn holders(session: &Session) -> HashMap<Key, Vec<RowId>> {
-    let repeats = if session.is_linear() { &[][..] } else { session.repeated_ids() };
-    let mut holders: HashMap<Key, Vec<RowId>> = repeats.iter().map(|&row| (session.row(row).id, Vec::new())).collect();
-    if !holders.is_empty() {
-        session
-            .table()
-            .entries()
-            .for_each(|(at, row)| holders.get_mut(&row.id).into_iter().for_each(|list| list.push(at)));
+fn holders_of_repeated_ids(session: &Session) -> HashMap<Key, Vec<RowId>> {
+    let mut holders: HashMap<Key, Vec<RowId>> = HashMap::default();
+    if session.is_linear() || session.repeated_ids().is_empty() {
+        return holders;
+    }
+    for &row in session.repeated_ids() {
+        holders.insert(session.row(row).id, Vec::new());
+    }
+    for (at, row) in session.table().entries() {
+        if let Some(rows) = holders.get_mut(&row.id) {
+            rows.push(at);
+        }
     }
     holders
 }
@@ -54,17 +62,12 @@ fn holders(session: &Session) -> HashMap<Key, Vec<RowId>> {
 pub(crate) fn repeated_lines(pass: &mut Pass) {
     let session = pass.session;
     let mut copies = Vec::new();
-    for rows in holders(session).values() {
-        let mut seen = HashSet::default();
-        let first = std::cell::LazyCell::new(|| session.stored_entry(rows[0]));
-        let is_copy = |&&row: &&RowId| {
-            !seen.insert(xxh3_128(session.lines().bytes(row).trim_ascii()))
-                || (row == rows[1] && session.stored_entry(row) == *first)
-        };
-        copies.extend(rows.iter().filter(is_copy).copied());
+    for holders in holders_of_repeated_ids(session).values() {
+        copies.extend(copies_among(session, holders));
     }
     copies.sort_unstable();
-    for run in copies.chunk_by(|a, b| a.index() + 1 == b.index()) {
+    // Neighbouring copies have one cause.
+    for run in copies.chunk_by(|first, second| first.index() + 1 == second.index()) {
         for &row in run {
             pass.patch.remove(row);
         }
@@ -73,77 +76,135 @@ pub(crate) fn repeated_lines(pass: &mut Pass) {
             1 => format!("entry {} is in the file twice", pass.shown_id(run[0])),
             copies => format!("{} from here on are in the file twice", count(copies, "entry")),
         };
-        pass.report(&REPEATED_LINE, run[0], &["id"], message)
-            .fix(format!("remove {}", count(run.len(), "repeated line")));
+        let fix = format!("remove {}", count(run.len(), "repeated line"));
+        pass.report(&REPEATED_LINE, run[0], &["id"], message).fix(fix);
     }
 }
 
-pub(crate) fn duplicates(pass: &mut Pass) {
+/// Those holders of one id that repeat an earlier one.
+fn copies_among(session: &Session, holders: &[RowId]) -> Vec<RowId> {
+    let mut seen_lines = HashSet::default();
+    let mut copies = Vec::new();
+    for (place, &row) in holders.iter().enumerate() {
+        let is_new_line = seen_lines.insert(xxh3_128(session.lines().bytes(row).trim_ascii()));
+        // A copy may also be spelt differently. Finding that out takes parsing, so it is done only for the second
+        // holder.
+        if !is_new_line || (place == 1 && session.stored_entry(row) == session.stored_entry(holders[0])) {
+            copies.push(row);
+        }
+    }
+    copies
+}
+
+pub(crate) fn duplicate_ids(pass: &mut Pass) {
     let session = pass.session;
-    let holders = holders(session);
+    let holders = holders_of_repeated_ids(session);
     if holders.is_empty() {
         return;
     }
-    let mut renamed: HashMap<RowId, String> = HashMap::default();
+    let mut new_ids = HashMap::default();
     for &row in session.repeated_ids() {
         let id = pass.patch.new_id();
-        pass.patch.edit(row, |entry| entry["id"] = id.as_str().into());
-        let message =
-            format!("the id {} is also on line {}", pass.shown_id(row), session.line(holders[&session.row(row).id][0]));
-        pass.report(&DUPLICATE_ID, row, &["id"], message).fix(format!("rename this entry to {id}")).guess_if(true);
-        renamed.insert(row, id);
+        pass.patch.edit(row, |entry| entry.set_id(&id));
+        let first_holder = holders[&session.row(row).id][0];
+        let message = format!("the id {} is also on line {}", pass.shown_id(row), session.line(first_holder));
+        pass.report(&DUPLICATE_ID, row, &["id"], message).fix(format!("rename this entry to {id}")).mark_as_guess();
+        new_ids.insert(row, id);
     }
-    for (at, row) in session.table().entries() {
-        let meant = |key: Key, last: RowId| {
-            let rows = holders.get(&key)?;
-            renamed.get(rows[..rows.partition_point(|&holder| holder <= last)].last()?)
-        };
-        if let Some(id) = meant(row.parent, RowId(at.0.saturating_sub(1))) {
-            pass.patch.edit(at, |entry| entry["parentId"] = id.as_str().into());
+    rebind_references(pass, &Renaming { holders, new_ids });
+}
+
+/// The new ids of the later holders.
+struct Renaming {
+    holders: HashMap<Key, Vec<RowId>>,
+    new_ids: HashMap<RowId, String>,
+}
+
+impl Renaming {
+    /// The new id of the last holder of `key` at or above `row`, if that holder has been renamed.
+    fn new_id_seen_from(&self, row: RowId, key: Key) -> Option<&str> {
+        let holders = self.holders.get(&key)?;
+        let nearest = holders[..holders.partition_point(|&holder| holder <= row)].last()?;
+        self.new_ids.get(nearest).map(String::as_str)
+    }
+}
+
+/// Makes each reference to a repeated id name the nearest holder above it.
+fn rebind_references(pass: &mut Pass, renaming: &Renaming) {
+    let table = pass.session.table();
+    for (at, row) in table.entries() {
+        // An entry cannot be its own parent, but it can be its own target, as a compaction that keeps nothing is.
+        let row_above = RowId::new(at.index().saturating_sub(1));
+        if let Some(id) = renaming.new_id_seen_from(row_above, row.parent) {
+            pass.patch.edit(at, |entry| entry.set_parent_id(Some(id)));
         }
-        if let Pointer::Id(key) = session.table().pointer_of(row)
-            && let Some(id) = meant(key, at)
+        if let Pointer::Id(target) = table.pointer_of(row)
+            && let Some(id) = renaming.new_id_seen_from(at, target)
         {
-            let field = match row.kind {
-                Kind::Compaction if row.has(Flags::BOUNDARY_RESPELT) => "retainFromId",
-                Kind::Compaction | Kind::Reset => "firstKeptEntryId",
-                _ => "targetId",
-            };
-            pass.patch.edit(at, |entry| entry[field] = id.as_str().into());
+            let field = if row.kind.is_fold() { boundary_field(row) } else { "targetId" };
+            pass.patch.edit(at, |entry| entry.json_mut()[field] = id.into());
         }
     }
 }
 
-pub(crate) fn missing(pass: &mut Pass) {
+pub(crate) fn missing_ids(pass: &mut Pass) {
     let session = pass.session;
     if session.is_linear() || session.table().entries().all(|(_, row)| row.id.is_id()) {
         return;
     }
-    let is_whole_file = pass.notes.log.has(&WRONG_VERSION);
     let entries: Vec<RowId> = session.table().entries().map(|(at, _)| at).collect();
-    let (mut previous, mut previous_was_nameless, mut adopted) = (None::<String>, false, HashSet::default());
+    let mut adopted_ids = HashSet::default();
+    let mut previous_id: Option<String> = None;
+    let mut previous_had_no_id = false;
     for (place, &at) in entries.iter().enumerate() {
         let row = session.row(at);
-        let mut id = session.id(at);
-        if !row.id.is_id() {
-            let wanted =
-                entries.get(place + 1).filter(|&&next| session.is_cut_off(next)).map(|&next| session.row(next).parent);
-            let wanted = wanted.filter(|&key| {
-                key.is_id() && session.find_key(key).is_none() && key != row.parent && adopted.insert(key)
-            });
-            id = wanted.map_or_else(|| pass.patch.new_id(), |key| session.table().id(key));
-            pass.patch.edit(at, |entry| entry["id"] = id.as_str().into());
-            let was_cut = pass.notes.lost_within(row.line..=row.line);
-            let finding = pass.report(&MISSING_ID, at, &["id", "type"], "this entry has no id");
-            finding
-                .fix(format!("give it the id {id}"))
-                .guess_if(row.parent == Key::MISSING && !is_whole_file)
-                .consequence_if(is_whole_file || was_cut);
-        }
+        let has_no_id = !row.id.is_id();
+        let id = if has_no_id {
+            let next = entries.get(place + 1).copied();
+            let id = choose_id(pass, at, next, &mut adopted_ids);
+            give_id(pass, at, &id);
+            id
+        } else {
+            session.id(at)
+        };
         // What Pi appends after an entry with no id has no `parentId` either.
-        if row.parent == Key::MISSING && (!row.id.is_id() || previous_was_nameless) {
-            pass.patch.edit(at, |entry| entry["parentId"] = previous.as_deref().into());
+        if row.parent == Key::MISSING && (has_no_id || previous_had_no_id) {
+            pass.patch.edit(at, |entry| entry.set_parent_id(previous_id.as_deref()));
         }
-        (previous, previous_was_nameless) = (Some(id), !row.id.is_id());
+        previous_id = Some(id);
+        previous_had_no_id = has_no_id;
+    }
+}
+
+/// The id that the `next` entry is missing as its parent, unless an earlier entry has adopted that. Or else a new one.
+fn choose_id(pass: &mut Pass, row: RowId, next: Option<RowId>, adopted_ids: &mut HashSet<Key>) -> String {
+    let session = pass.session;
+    if let Some(next) = next
+        && session.is_cut_off(next)
+    {
+        let wanted = session.row(next).parent;
+        let is_free = wanted.is_id() && session.find_key(wanted).is_none() && !adopted_ids.contains(&wanted);
+        // An entry that names the same missing parent is the next one's sibling.
+        if is_free && wanted != session.row(row).parent {
+            adopted_ids.insert(wanted);
+            return session.table().id(wanted);
+        }
+    }
+    pass.patch.new_id()
+}
+
+fn give_id(pass: &mut Pass, at: RowId, id: &str) {
+    let row = pass.session.row(at);
+    pass.patch.edit(at, |entry| entry.set_id(id));
+    let no_entry_has_an_id = pass.notes.log.has(&WRONG_VERSION);
+    let was_cut = pass.notes.lost_within(row.line..=row.line);
+    let finding = pass.report(&MISSING_ID, at, &["id", "type"], "this entry has no id");
+    finding.fix(format!("give it the id {id}"));
+    // Where no entry has an id, the order of the lines is the tree, so nothing is guessed.
+    if row.parent == Key::MISSING && !no_entry_has_an_id {
+        finding.mark_as_guess();
+    }
+    if no_entry_has_an_id || was_cut {
+        finding.mark_as_consequence();
     }
 }

@@ -29,14 +29,14 @@ pub(super) type Check = fn(&mut Pass);
 
 /// The checks of the header and the tree. They are repeated, in this order, until none changes anything.
 pub(super) const STRUCTURE: &[Check] = &[
-    header::rebuild,
-    header::version,
+    header::bad_or_repeated_header,
+    header::wrong_version,
     ids::repeated_lines,
-    ids::duplicates,
-    ids::missing,
+    ids::duplicate_ids,
+    ids::missing_ids,
     graph::cycles,
-    graph::dangling,
-    graph::boundaries,
+    graph::dangling_parents,
+    graph::lost_boundaries,
 ];
 
 /// The checks of what would be sent to a provider. They are repeated in the same way, once the tree is sound.
@@ -52,7 +52,7 @@ pub(super) const SENDING: &[Check] = &[
 
 /// The checks that only warn. They run once, last, on the session as a repair would leave it.
 pub(super) const ADVICE: &[Check] = &[
-    hidden::advise,
+    hidden::hidden_history,
     advice::needs_convert,
     advice::future_version,
     advice::no_final_newline,

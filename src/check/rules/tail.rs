@@ -1,16 +1,27 @@
-//! A half-written end, and the tool batch that it leaves half-finished.
-
-use serde_json::json;
+//! A half-written end of the file, and the tool batch that it leaves half-finished.
+//!
+//! A crash can fall between a reply's calls and the last of their results:
+//!
+//! ```text
+//! prompt                 <- the last save point
+//! reply with two calls
+//! result of the first
+//! {"type":"message","id  <- the result of the second, torn
+//! ```
+//!
+//! Once the torn line is gone, a call still waits for its result. So the whole batch is removed too, or else the call
+//! is closed with an error result.
 
 use super::bytes::TORN_LINE;
 use crate::check::pass::Pass;
 use crate::check::report::Removed;
 use crate::check::{Rule, Severity};
+use crate::message::{Entry, ToolResult};
 use crate::read::dialect::Reach;
 use crate::read::row::{Flags, Kind, RowId};
+use crate::session::Session;
 use crate::session::context::StoredIn;
-use crate::untyped::calls_in;
-use crate::untyped::error_result;
+use crate::session::history::History;
 use crate::words::count;
 
 pub(crate) static TORN_TAIL: Rule = Rule {
@@ -33,6 +44,9 @@ pub(crate) static CUT_ARCHIVE: Rule = Rule {
     repair: "`pisess repair ARCHIVE -o FILE` writes what can be unpacked, cut back to the last save point.",
 };
 
+/// What the model is told about a call that the crash left waiting.
+const RESULT_LOST: &str = "The session ended before this call's result was saved. It may or may not have run.";
+
 pub(crate) fn cut_archive(pass: &mut Pass) {
     if pass.session.lines().end_at_a_cut {
         let last_line = pass.session.table().rows.last().map_or(1, |row| row.line);
@@ -40,7 +54,8 @@ pub(crate) fn cut_archive(pass: &mut Pass) {
     }
 }
 
-pub(crate) fn back_to_save_point(pass: &mut Pass) {
+/// After a torn end has been found, leaves no call waiting for its result.
+pub(crate) fn half_finished_batch(pass: &mut Pass) {
     let session = pass.session;
     let is_torn = pass.notes.log.has(&TORN_TAIL) || pass.notes.log.has(&CUT_ARCHIVE);
     if !is_torn || session.dialect_traits().editing.reach < Reach::Structure {
@@ -48,88 +63,89 @@ pub(crate) fn back_to_save_point(pass: &mut Pass) {
     }
     // A dialect's filter would hide the waiting calls.
     let history = session.history_of(session.unfiltered_items(session.active_leaf()));
-    let Some(place) =
-        history.waiting.filter(|&place| !matches!(history.items[place].stored_in, StoredIn::RetainedTail(_)))
-    else {
+    let Some(place) = history.waiting else { return };
+    let reply = &history.items[place];
+    // A reply that a compaction carries is older than that whole line, so the crash did not interrupt it.
+    if matches!(reply.stored_in, StoredIn::RetainedTail(_)) {
         return;
-    };
-    let reply = history.items[place].row;
-    let batch: Vec<RowId> = session.table().entries().map(|(at, _)| at).skip_while(|&at| at < reply).collect();
-    // The cut must neither take another branch's entry nor leave the session on that branch.
-    let can_go = |&row: &RowId| {
-        let is_in_line = session.parent(row) == session.entry_before(row) && session.kind(row).is_node();
-        is_in_line && session.children(row).all(|child| child > row)
-    };
+    }
     if pass.notes.keep_partial {
-        let mut answered: Vec<_> =
-            history.items[place + 1..].iter().map(|item| session.message(item)["toolCallId"].clone()).collect();
-        let message = session.message(&history.items[place]);
-        let is_waiting = |call: &&serde_json::Value| {
-            answered.iter().position(|id| *id == call["id"]).map(|at| answered.remove(at)).is_none()
-        };
-        let waiting: Vec<_> = calls_in(&message).filter(is_waiting).collect();
-        for call in &waiting {
-            let mut result = error_result(
-                call,
-                "The session ended before this call's result was saved. It may or may not have run.",
-            );
-            result["timestamp"] = pass.patch.time_beside(session.active_leaf()).into();
-            pass.patch.append(crate::message::Entry::new(json!({ "type": "message", "message": result })));
-        }
-        let fix = format!("close {} with an error result", count(waiting.len(), "waiting call"));
-        pass.report(&TORN_TAIL, reply, &[], "the crash left this tool batch half-finished")
-            .fix(fix)
-            .consequence_if(true);
-    } else if batch.iter().all(can_go) {
-        (reply.index()..session.table().rows.len()).for_each(|row| pass.patch.remove(RowId::new(row)));
-        let removed = |&row: &RowId| Removed {
-            id: session.id(row),
-            line: session.line(row),
-            headline: session.view(row).headline(),
-        };
-        pass.notes.removed.extend(batch.iter().map(removed));
-        let fix = format!("remove its {}, back to the last save point", count(batch.len(), "entry"));
-        pass.report(&TORN_TAIL, reply, &[], "the crash left this tool batch half-finished")
-            .fix(fix)
-            .consequence_if(true);
+        close_waiting_calls(pass, &history, place);
+    } else {
+        cut_back_to_save_point(pass, reply.row);
     }
 }
 
-/// The lines of a dialect that is translated, of which only the last is ever mended.
-pub(crate) fn foreign_lines(pass: &mut Pass) {
+/// `place` is that of the reply in `history`.
+fn close_waiting_calls(pass: &mut Pass, history: &History, place: usize) {
     let session = pass.session;
-    let own = session.table().iter().filter(|(_, row)| !row.has(Flags::DERIVED));
-    let last = own.clone().next_back().map(|(at, _)| at);
-    let can_fix = session.dialect_traits().editing.reach >= Reach::TornTail;
-    for (at, row) in own {
+    let item = &history.items[place];
+    let reply = session.message(item);
+    let mut closed = 0;
+    for (call, is_answered) in reply.calls().zip(history.answered_calls(place)) {
+        if is_answered {
+            continue;
+        }
+        let mut result = ToolResult::error_for(call, RESULT_LOST);
+        result.set_time(Some(pass.patch.time_beside(session.active_leaf())));
+        pass.patch.append(Entry::for_message(result));
+        closed += 1;
+    }
+    report_batch(pass, item.row, format!("close {} with an error result", count(closed, "waiting call")));
+}
+
+/// Removes `reply` and every line after it, unless that would touch another branch.
+fn cut_back_to_save_point(pass: &mut Pass, reply: RowId) {
+    let session = pass.session;
+    let batch: Vec<RowId> = session.table().entries().map(|(at, _)| at).skip_while(|&at| at < reply).collect();
+    if !batch.iter().all(|&row| can_be_cut(session, row)) {
+        return;
+    }
+    for row in reply.index()..session.table().rows.len() {
+        pass.patch.remove(RowId::new(row));
+    }
+    for &row in &batch {
+        let headline = session.view(row).headline();
+        pass.notes.removed.push(Removed { id: session.id(row), line: session.line(row), headline });
+    }
+    report_batch(pass, reply, format!("remove its {}, back to the last save point", count(batch.len(), "entry")));
+}
+
+/// The cut must neither take another branch's entry nor leave the session on that branch.
+fn can_be_cut(session: &Session, row: RowId) -> bool {
+    let follows_the_line_before = session.parent(row) == session.entry_before(row) && session.kind(row).is_node();
+    follows_the_line_before && session.children(row).all(|child| child > row)
+}
+
+fn report_batch(pass: &mut Pass, reply: RowId, fix: String) {
+    pass.report(&TORN_TAIL, reply, &[], "the crash left this tool batch half-finished").fix(fix).mark_as_consequence();
+}
+
+/// Checks the lines of a dialect that is translated as it is read. Only the last of them is ever mended.
+pub(crate) fn translated_lines(pass: &mut Pass) {
+    let session = pass.session;
+    let dialect = session.dialect_traits();
+    let is_strict = dialect.reading.demands.needs_final_newline;
+    let lines_of_the_file = session.table().iter().filter(|(_, row)| !row.has(Flags::DERIVED));
+    let last = lines_of_the_file.clone().next_back().map(|(at, _)| at);
+    for (at, row) in lines_of_the_file {
         let bytes = session.lines().bytes(at);
-        match row.kind {
-            Kind::Unparsed if Some(at) == last && can_fix => {
-                pass.report(&TORN_TAIL, at, &[], "the last line is half-written").fix("remove it");
+        if row.kind == Kind::Unparsed && Some(at) == last {
+            let finding = pass.report(&TORN_TAIL, at, &[], "the last line is half-written");
+            if dialect.editing.reach >= Reach::TornTail {
+                finding.fix("remove it");
                 pass.patch.remove(at);
             }
-            Kind::Unparsed if Some(at) == last => {
-                pass.report(&TORN_TAIL, at, &[], "the last line is half-written");
-            }
-            Kind::Unparsed => {
-                pass.report(&TORN_LINE, at, &[], "this line is not JSON");
-            }
-            Kind::Blank if session.dialect_traits().reading.demands.needs_final_newline => {
-                pass.report(
-                    &TORN_LINE,
-                    at,
-                    &[],
-                    format!("{} does not accept a blank line", session.dialect_traits().owner),
-                );
-            }
-            _ if session.dialect_traits().reading.demands.needs_final_newline && !bytes.ends_with(b"\n") => {
-                let message =
-                    format!("the last line has no line feed, so {} will delete it", session.dialect_traits().owner);
-                pass.report(&TORN_TAIL, at, &[], message).fix("add the line feed");
-                pass.patch.remove(at);
-                pass.patch.insert_line_before(at, bytes.to_vec(), row.line);
-            }
-            _ => {}
+        } else if row.kind == Kind::Unparsed {
+            pass.report(&TORN_LINE, at, &[], "this line is not JSON");
+        } else if is_strict && row.kind == Kind::Blank {
+            pass.report(&TORN_LINE, at, &[], format!("{} does not accept a blank line", dialect.owner));
+        } else if is_strict && !bytes.ends_with(b"\n") {
+            let message = format!("the last line has no line feed, so {} will delete it", dialect.owner);
+            pass.report(&TORN_TAIL, at, &[], message).fix("add the line feed");
+            // A line that a patch inserts gets a line feed.
+            pass.patch.remove(at);
+            pass.patch.insert_line_before(at, bytes.to_vec(), row.line);
         }
     }
 }
