@@ -21,6 +21,7 @@ pub mod check;
 pub mod config;
 pub mod diff;
 pub mod edit;
+mod environment;
 pub mod error;
 pub mod json;
 mod message;
@@ -30,9 +31,7 @@ pub mod replay;
 mod session;
 pub mod store;
 mod time;
-mod untyped;
-#[doc(hidden)]
-pub mod words;
+mod words;
 
 pub use error::{Error, Result};
 pub use read::ledger::{Totals, Usage};

@@ -1,6 +1,6 @@
 //! Counts, sizes and quotations for messages.
-
-use std::path::{Path, PathBuf};
+//!
+//! This is no part of the library's interface, so the library and the binary each include it as a module of their own.
 
 /// `1234567` as `1,234,567`.
 pub fn number(value: impl ToString) -> String {
@@ -68,16 +68,4 @@ pub fn gist(text: &str, limit: usize) -> String {
         needs_a_space = false;
     }
     out
-}
-
-/// A path need not be UTF-8, and JSON must be.
-pub(crate) fn serialize_path<S: serde::Serializer>(path: &Path, serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.serialize_str(&path.to_string_lossy())
-}
-
-pub(crate) fn serialize_optional_path<S: serde::Serializer>(
-    path: &Option<PathBuf>,
-    serializer: S,
-) -> Result<S::Ok, S::Error> {
-    serde::Serialize::serialize(&path.as_deref().map(Path::to_string_lossy), serializer)
 }

@@ -21,6 +21,9 @@ pub use outlook::{Outlook, Resume};
 pub use report::{Excerpt, Finding, Remedy, Removed, Repair, Report, Tip};
 pub use rule::{Class, Rule, Severity};
 pub use rules::RULES;
+pub use rules::advice::NEEDS_CONVERT;
+pub use rules::bytes::NO_ENTRIES;
+pub use rules::tail::CUT_ARCHIVE;
 pub(crate) use sending::complaint::is_overflow;
 
 use crate::error::{RepairError, Result};

@@ -81,16 +81,6 @@ impl Finding {
         self.is_consequence = true;
         self
     }
-
-    pub(super) fn guess_if(&mut self, is_guess: bool) -> &mut Self {
-        self.guess |= is_guess;
-        self
-    }
-
-    pub(super) fn consequence_if(&mut self, is_consequence: bool) -> &mut Self {
-        self.is_consequence |= is_consequence;
-        self
-    }
 }
 
 /// A whole entry that a repair takes out.

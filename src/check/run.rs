@@ -8,7 +8,7 @@ use super::rules::{ADVICE, Check, SENDING, STRUCTURE, bytes, crash, graph, heade
 use super::{Class, Finding, Options, Remedy, Severity};
 use crate::error::{RepairError, Result};
 use crate::read::dialect::{InPi, Reach};
-use crate::read::row::{Flags, RowId};
+use crate::read::row::{RowFlags, RowId};
 use crate::session::Session;
 use crate::session::patch::Patch;
 
@@ -181,7 +181,7 @@ impl<'s> Run<'s> {
     /// Makes the session resume from `row`, unless it does already.
     pub fn resume_from(&mut self, row: RowId) -> Result<()> {
         let session = &*self.session;
-        let is_a_mark_under_it = |leaf| session.has(leaf, Flags::RESUME_MARK) && session.parent(leaf) == Some(row);
+        let is_a_mark_under_it = |leaf| session.has(leaf, RowFlags::RESUME_MARK) && session.parent(leaf) == Some(row);
         let resumes_there = session.active_leaf().is_some_and(|leaf| leaf == row || is_a_mark_under_it(leaf));
         if resumes_there || self.reach() < Reach::Structure {
             return Ok(());

@@ -11,7 +11,7 @@ use crate::check::{self, Finding};
 use crate::error::{EditError, Result};
 use crate::message::{Entry, Message};
 use crate::read::lines::Line;
-use crate::read::row::{Clues, Flags, Kind, RowId};
+use crate::read::row::{Clues, Kind, RowFlags, RowId};
 use crate::session::Session;
 use crate::session::context::StoredIn;
 use crate::session::patch::Patch;
@@ -147,7 +147,7 @@ impl<'s> EntriesToCopy<'s> {
 
         let header = Line::of_entry(&header_for(self.session), 1);
         let body = parts.into_iter().flat_map(|part| part.lines);
-        let mut lines = self.session.lines().rearranged(std::iter::once(header).chain(body), Flags::empty());
+        let mut lines = self.session.lines().rearranged(std::iter::once(header).chain(body), RowFlags::empty());
         // The copy is Pi's, so it keeps no clue to the dialect of its source.
         lines.table.clues = Clues::SESSION | Clues::MESSAGE | (lines.table.clues & Clues::RESPONSES);
         Ok(CopiedSession { session: Session::link(lines)?, set_aside })

@@ -7,7 +7,7 @@ use crate::json;
 use crate::message::{Entry, EntryType, Message, Role};
 use crate::read::dialect;
 use crate::read::parser::parse_line;
-use crate::read::row::{Flags, Kind, RowId};
+use crate::read::row::{Kind, RowFlags, RowId};
 use crate::session::limits::Api;
 use crate::session::{Session, shape};
 
@@ -95,7 +95,7 @@ fn compaction(session: &Session, row: RowId, mut entry: Entry) -> Vec<Entry> {
 
 /// Whether Pi, given the compaction's boundary, would keep the same messages as the dialect does.
 fn keeps_what_pi_would(session: &Session, compaction: RowId) -> bool {
-    if session.has(compaction, Flags::HAS_TAIL) {
+    if session.has(compaction, RowFlags::HAS_TAIL) {
         return false;
     }
     if !session.dialect_traits().reading.repeats_summaries {

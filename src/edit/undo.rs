@@ -20,10 +20,10 @@ use crate::error::{During, EditError, Error, Result};
 #[serde(rename_all = "camelCase")]
 pub struct Undone {
     /// The backup that is now the session again.
-    #[serde(serialize_with = "crate::words::serialize_path")]
+    #[serde(serialize_with = "crate::json::serialize_path")]
     pub restored: PathBuf,
     /// Where the session was saved first, if it had changed since the backup was made.
-    #[serde(serialize_with = "crate::words::serialize_optional_path")]
+    #[serde(serialize_with = "crate::json::serialize_optional_path")]
     pub saved: Option<PathBuf>,
 }
 

@@ -76,9 +76,6 @@ pub enum Error {
     /// A replay cannot start.
     #[error(transparent)]
     Replay(#[from] ReplayError),
-    /// The request cannot be met. The text says why, and what to do instead.
-    #[error("{0}")]
-    Refused(String),
 }
 
 /// Adds the action and the path to an I/O error.
@@ -91,11 +88,3 @@ impl<T> During<T> for io::Result<T> {
         self.map_err(|cause| Error::Io { action, path: path.to_owned(), cause })
     }
 }
-
-/// Returns [`Error::Refused`] with a formatted message.
-macro_rules! refuse {
-    ($($message:tt)*) => {
-        return Err($crate::Error::Refused(format!($($message)*)))
-    };
-}
-pub(crate) use refuse;

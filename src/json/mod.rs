@@ -8,6 +8,7 @@ mod substitutes;
 mod visit;
 
 use std::borrow::Cow;
+use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 use serde::de::IgnoredAny;
@@ -177,6 +178,18 @@ pub(crate) fn strip_lone_surrogates(value: &mut Value) -> bool {
         let clean = replace_lone_surrogates(text, "");
         if clean.len() < text.len() { Some(clean.into_owned()) } else { None }
     })
+}
+
+/// A path need not be UTF-8, and JSON must be.
+pub(crate) fn serialize_path<S: serde::Serializer>(path: &Path, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_str(&path.to_string_lossy())
+}
+
+pub(crate) fn serialize_optional_path<S: serde::Serializer>(
+    path: &Option<PathBuf>,
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
+    path.as_deref().map(Path::to_string_lossy).serialize(serializer)
 }
 
 #[cfg(test)]

@@ -380,4 +380,8 @@ impl Model {
     pub fn id(&self) -> &str {
         text(&self.0["modelId"])
     }
+
+    pub fn full_name(&self) -> String {
+        format!("{}/{}", self.provider(), self.id())
+    }
 }

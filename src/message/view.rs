@@ -44,20 +44,6 @@ macro_rules! json_view {
                 view.0
             }
         }
-
-        impl std::ops::Deref for $name {
-            type Target = serde_json::Value;
-
-            fn deref(&self) -> &serde_json::Value {
-                &self.0
-            }
-        }
-
-        impl std::ops::DerefMut for $name {
-            fn deref_mut(&mut self) -> &mut serde_json::Value {
-                &mut self.0
-            }
-        }
     };
 }
 pub(crate) use json_view;

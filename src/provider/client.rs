@@ -27,7 +27,7 @@ pub(crate) enum StreamUpdate<'a> {
     /// More of the block at `place` in the reply has arrived.
     Delta { kind: StreamedKind, place: usize, delta: &'a str },
     /// The request is sent again after a wait. All that has come so far is void. `attempt` counts from 1.
-    Retry { attempt: u32, wait: Duration, why: &'a str },
+    Retry { attempt: u32, wait: Duration, fault: &'a Fault },
 }
 
 pub(crate) struct ModelReply {
@@ -83,7 +83,7 @@ impl<'t> Client<'t> {
                 return Err(fault);
             }
             retries += 1;
-            listener(StreamUpdate::Retry { attempt: retries, wait, why: &fault.message });
+            listener(StreamUpdate::Retry { attempt: retries, wait, fault: &fault });
             std::thread::sleep(wait);
         }
     }

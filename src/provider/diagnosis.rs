@@ -1,7 +1,4 @@
 //! From what went wrong with a request to a [`Fault`]: its cause, and what the user can do about it.
-//!
-//! The advice is part of a fault's message, which goes into reports and events as it is. So unlike the library's
-//! errors, it names the flags that help.
 
 use std::error::Error as _;
 use std::time::Duration;
@@ -9,7 +6,7 @@ use std::time::Duration;
 use reqwest::header::HeaderMap;
 use serde_json::Value;
 
-use super::fault::{Cause, Fault};
+use super::fault::{Cause, Cure, Fault};
 use super::http::may_use_proxy;
 use super::protocol::protocol_of;
 use crate::check::is_overflow;
@@ -122,7 +119,7 @@ impl ErrorAnswer<'_> {
         if let Some(advice) = trouble.advice(target) {
             message += &format!(". {advice}");
         }
-        Fault { cause: trouble.cause(), message, wait: self.wait() }
+        Fault { cause: trouble.cause(), message, cure: trouble.cure(), wait: self.wait() }
     }
 
     /// Servers disagree about which status means what, so their words count too.
@@ -208,15 +205,20 @@ impl ServerTrouble {
         }
     }
 
+    fn cure(self) -> Option<Cure> {
+        match self {
+            Self::BadKey => Some(Cure::OtherKey),
+            Self::TooLong => Some(Cure::EarlierSteps),
+            _ => None,
+        }
+    }
+
     fn advice(self, target: &TargetModel) -> Option<String> {
         let key = target.key_place();
         let advice = match self {
             Self::Redirect => "Redirects are not followed, so that no key goes astray; give the final base URL".into(),
             Self::NoCredit => format!("The account is out of credit or quota (key: {key})"),
-            Self::BadKey => format!(
-                "The API key was refused (key: {key}); check it and its access to the model, \
-                 or name another with --api-key-env"
-            ),
+            Self::BadKey => format!("The API key was refused (key: {key}); check it and its access to the model"),
             Self::NotFound => format!(
                 "Check the base URL ({}), the model id ({}) and the protocol ({})",
                 target.base_url,
@@ -224,10 +226,7 @@ impl ServerTrouble {
                 target.api.name()
             ),
             Self::ProxyLogin => "A proxy in the way wants a login; check HTTPS_PROXY and NO_PROXY".into(),
-            Self::TooLong => {
-                "The context is too long for this model; choose one with a larger window, or earlier steps with --at"
-                    .into()
-            }
+            Self::TooLong => "The context is too long for this model; choose one with a larger window".into(),
             Self::Passing | Self::OtherRefusal => return None,
         };
         Some(advice)
@@ -266,7 +265,8 @@ fn root_cause(error: &reqwest::Error) -> String {
 pub(super) fn silence(target: &TargetModel) -> Fault {
     let host = target.host();
     let seconds = target.patience.as_secs_f64();
-    Fault::new(Cause::Unavailable, format!("{host} timed out: it was silent for {seconds} s; --timeout waits longer"))
+    Fault::new(Cause::Unavailable, format!("{host} timed out: it was silent for {seconds} s"))
+        .cured_by(Cure::MorePatience)
 }
 
 /// An answer that is neither events nor JSON, such as a web page.
@@ -286,13 +286,12 @@ pub(super) fn plain_json(target: &TargetModel, answer: &Value) -> Fault {
 
 pub(super) fn wrong_protocol(target: &TargetModel, spoken: Api) -> Fault {
     let message = format!(
-        "{} answered in the shape of {}, and {} was expected; use --api {}, or fix provider.type in agent.config",
+        "{} answered in the shape of {}, and {} was expected",
         target.host(),
         describe_shape(spoken),
         describe_shape(target.api),
-        spoken.name()
     );
-    Fault::new(Cause::Endpoint, message)
+    Fault::new(Cause::Endpoint, message).cured_by(Cure::Protocol(spoken))
 }
 
 fn describe_shape(api: Api) -> String {

@@ -4,6 +4,8 @@ use std::time::Duration;
 
 use serde::Serialize;
 
+use crate::session::limits::Api;
+
 /// The kind of a failure.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -24,6 +26,19 @@ pub enum Cause {
     Limit,
 }
 
+/// The setting that could cure a fault. The caller knows what that setting is called, and can add it to the message.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cure {
+    /// A key from another variable.
+    OtherKey,
+    /// Steps from earlier in the session, whose context is shorter.
+    EarlierSteps,
+    /// A longer time limit.
+    MorePatience,
+    /// The protocol that the server answered in.
+    Protocol(Api),
+}
+
 /// A request that gave no reply.
 #[derive(Clone, Debug, Serialize)]
 pub struct Fault {
@@ -31,6 +46,9 @@ pub struct Fault {
     pub cause: Cause,
     /// What happened and what to do. It never holds a key.
     pub message: String,
+    /// What else could be tried.
+    #[serde(skip)]
+    pub cure: Option<Cure>,
     /// How long the provider asks us to wait.
     #[serde(skip)]
     pub(super) wait: Option<Duration>,
@@ -38,7 +56,11 @@ pub struct Fault {
 
 impl Fault {
     pub(crate) fn new(cause: Cause, message: String) -> Fault {
-        Fault { cause, message, wait: None }
+        Fault { cause, message, cure: None, wait: None }
+    }
+
+    pub(crate) fn cured_by(self, cure: Cure) -> Fault {
+        Fault { cure: Some(cure), ..self }
     }
 
     /// Whether every other request to this model would fail too.

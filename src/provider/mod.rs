@@ -27,7 +27,7 @@ mod usage;
 
 pub(crate) use client::{Client, ModelReply, StreamUpdate};
 pub(crate) use draft::StreamedKind;
-pub use fault::{Cause, Fault};
+pub use fault::{Cause, Cure, Fault};
 pub use request::ModelRequest;
 pub(crate) use request::{Conversation, EncodedRequest};
 pub(crate) use tokens::{counted_length, estimate_tokens};

@@ -4,7 +4,7 @@
 
 use super::abridge;
 use super::dialect::marks;
-use super::row::{Clues, Defects, Flags, Key, Kind, Pointer, Row};
+use super::row::{Clues, Defects, Key, Kind, Pointer, Row, RowFlags};
 use super::table::Table;
 use super::tape::{Cursor, pick};
 use crate::message::{BlockKind, EntryType, Role, StopReason, call_key};
@@ -71,7 +71,7 @@ impl<'a> Facts<'a> {
         // A content block on a line of its own has a `type` too.
         if !is_linked && (name.is_empty() || BlockKind::named(name) != BlockKind::Other) {
             if !entry.is_truthy() {
-                self.row.flags |= Flags::FALSY;
+                self.row.flags |= RowFlags::FALSY;
             }
             return Kind::Stray;
         }
@@ -118,7 +118,7 @@ impl<'a> Facts<'a> {
             self.row.defects |= Defects::FIELD;
         }
         if !summary.is_truthy() {
-            self.row.flags |= Flags::NOT_SENT;
+            self.row.flags |= RowFlags::NOT_SENT;
         }
         self.optional_usage(usage);
         Kind::BranchSummary
@@ -129,7 +129,7 @@ impl<'a> Facts<'a> {
         self.point_at_id(target);
         let content = replacement.get("content");
         if replacement.is_null() {
-            self.row.flags |= Flags::OMITS_TARGET;
+            self.row.flags |= RowFlags::OMITS_TARGET;
         } else if !content.is_array() && content.str().is_none() {
             self.row.defects |= Defects::UNUSABLE;
         }
@@ -147,8 +147,8 @@ impl<'a> Facts<'a> {
 
     fn custom(&mut self, entry: Cursor) -> Kind {
         match entry.get("customType").text() {
-            RESUME_MARK => self.row.flags |= Flags::RESUME_MARK,
-            REPAIRED_MARK => self.row.flags |= Flags::REPAIRED_MARK,
+            RESUME_MARK => self.row.flags |= RowFlags::RESUME_MARK,
+            REPAIRED_MARK => self.row.flags |= RowFlags::REPAIRED_MARK,
             other => self.table.clues |= marks::in_custom_type(other),
         }
         Kind::Custom
@@ -184,19 +184,19 @@ impl<'a> Facts<'a> {
             self.point_at_id(if kept.is_absent() { respelt } else { kept });
         }
         if kept.is_absent() && !respelt.is_absent() {
-            self.row.flags |= Flags::BOUNDARY_RESPELT;
+            self.row.flags |= RowFlags::BOUNDARY_RESPELT;
         }
         if tokens.number().is_none() {
             self.row.defects |= Defects::FIELD;
         }
         self.optional_usage(usage);
         if tail.is_array() {
-            self.row.flags |= Flags::HAS_TAIL;
+            self.row.flags |= RowFlags::HAS_TAIL;
             // The replies in the tail are not read here, so any of them may have come through Responses.
             self.table.clues |= marks::OF_RETAINED_TAIL | Clues::RESPONSES;
         }
         if system.is_truthy() {
-            self.row.flags |= Flags::HAS_SYSTEM;
+            self.row.flags |= RowFlags::HAS_SYSTEM;
         }
         Kind::Compaction
     }
@@ -207,7 +207,7 @@ impl<'a> Facts<'a> {
             self.row.defects |= Defects::USAGE;
         }
         if total.number() > Some(MOST_TOKENS) {
-            self.row.flags |= Flags::IMPOSSIBLE_USAGE;
+            self.row.flags |= RowFlags::IMPOSSIBLE_USAGE;
         }
     }
 
@@ -237,7 +237,7 @@ impl<'a> Facts<'a> {
             }
             Role::Bash => {
                 if excluded.is_truthy() {
-                    self.row.flags |= Flags::NOT_SENT;
+                    self.row.flags |= RowFlags::NOT_SENT;
                 }
                 return Kind::Bash;
             }
@@ -265,7 +265,7 @@ impl<'a> Facts<'a> {
             self.table.clues |= Clues::RESPONSES;
         }
         if StopReason::named(stop.text()).is_failure() {
-            self.row.flags |= Flags::FAILED;
+            self.row.flags |= RowFlags::FAILED;
         }
         kind
     }
@@ -312,14 +312,14 @@ impl<'a> Facts<'a> {
                 }
                 BlockKind::Call => self.call(id, name, arguments, holder),
                 BlockKind::Image => {
-                    self.row.flags |= Flags::HAS_IMAGE;
+                    self.row.flags |= RowFlags::HAS_IMAGE;
                     self.table.clues |= marks::in_image_data(data.text());
                 }
                 BlockKind::Other => {
                     if !block.is_object() {
                         self.row.defects |= Defects::BLOCK;
                     }
-                    self.row.flags |= Flags::NEEDS_READING;
+                    self.row.flags |= RowFlags::NEEDS_READING;
                 }
             }
         }
@@ -333,11 +333,11 @@ impl<'a> Facts<'a> {
 
     fn signature(&mut self, signature: Cursor, redacted: Cursor) {
         if signature.is_truthy() {
-            self.row.flags |= Flags::HAS_SIGNATURE;
+            self.row.flags |= RowFlags::HAS_SIGNATURE;
         }
         let may_have_lost_it = !signature.is_truthy() && !redacted.is_absent();
         if !is_padded_base64(self.whole(signature)) || may_have_lost_it {
-            self.row.flags |= Flags::NEEDS_READING;
+            self.row.flags |= RowFlags::NEEDS_READING;
         }
     }
 
@@ -346,7 +346,7 @@ impl<'a> Facts<'a> {
             self.row.defects |= Defects::ARGUMENTS;
         }
         if !is_plain_call(id.text(), name.text()) || !arguments.is_object() || holder != Kind::Assistant {
-            self.row.flags |= Flags::NEEDS_READING;
+            self.row.flags |= RowFlags::NEEDS_READING;
         }
         if holder == Kind::Assistant {
             self.call_id(id);

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::parser::{LineParser, Parsed, parse_line};
-use super::row::{Clues, Flags, Kind, Row, RowId};
+use super::row::{Clues, Kind, Row, RowFlags, RowId};
 use super::source::Source;
 use super::table::Table;
 use crate::message::Entry;
@@ -71,7 +71,7 @@ impl Lines {
 
     /// The first line of the file that Pi would load. It is empty if there is none.
     pub fn first_loaded(&self) -> Entry {
-        match self.table.find(|row| row.is_loaded() && !row.has(Flags::DERIVED)) {
+        match self.table.find(|row| row.is_loaded() && !row.has(RowFlags::DERIVED)) {
             Some(row) => self.entry(row),
             None => Entry::default(),
         }
@@ -83,7 +83,7 @@ impl Lines {
     }
 
     /// The same source, arranged as `lines`. Only the new ones are parsed, and they get `new_flags`.
-    pub fn rearranged(&self, lines: impl Iterator<Item = Line>, new_flags: Flags) -> Lines {
+    pub fn rearranged(&self, lines: impl Iterator<Item = Line>, new_flags: RowFlags) -> Lines {
         let mut out = Lines {
             source: self.source.clone(),
             table: self.table.without_rows(),
@@ -127,7 +127,7 @@ impl Lines {
     pub fn slices(&self) -> Vec<&[u8]> {
         let mut slices: Vec<&[u8]> = Vec::new();
         for run in self.table.rows.chunk_by(|first, second| self.are_one_slice(first, second)) {
-            if run[0].has(Flags::DERIVED) {
+            if run[0].has(RowFlags::DERIVED) {
                 continue;
             }
             // The file's last line may have had no line feed, and now have others after it.
@@ -144,7 +144,7 @@ impl Lines {
     fn are_one_slice(&self, first: &Row, second: &Row) -> bool {
         let touch = first.start + u64::from(first.len) == second.start;
         let crosses_into_added = second.start == self.source.text().len() as u64;
-        touch && !crosses_into_added && first.has(Flags::DERIVED) == second.has(Flags::DERIVED)
+        touch && !crosses_into_added && first.has(RowFlags::DERIVED) == second.has(RowFlags::DERIVED)
     }
 
     /// How new lines should end: as the header does, or else the first line.

@@ -8,7 +8,7 @@ use simd_json::{Buffers, INPUT_PADDING, Tape};
 use super::abridge::{Extent, abridge};
 use super::facts::Facts;
 use super::ledger::{Ledger, Totals};
-use super::row::{Flags, Kind, Row, RowId};
+use super::row::{Kind, Row, RowFlags, RowId};
 use super::table::Table;
 use super::tape::Cursor;
 use crate::json;
@@ -117,10 +117,10 @@ impl LineParser {
         let mut row = self.parse_copy(Extent::Whole, out).unwrap_or(Row { kind: Kind::Stray, ..Row::BLANK });
         // Decoding makes a copy only if it had to replace something.
         if matches!(text, Cow::Owned(_)) {
-            row.flags |= Flags::INVALID_UTF8;
+            row.flags |= RowFlags::INVALID_UTF8;
         }
         // What simd-json refused may have been a lone surrogate, and some providers refuse those too.
-        row.flags |= Flags::NEEDS_READING;
+        row.flags |= RowFlags::NEEDS_READING;
         row
     }
 

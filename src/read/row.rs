@@ -192,7 +192,7 @@ pub(crate) enum Pointer {
 bitflags! {
     /// What is known of a line without parsing it again.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-    pub(crate) struct Flags: u16 {
+    pub(crate) struct RowFlags: u16 {
         /// A reply that ended in an error or was aborted.
         const FAILED = 1;
         /// A line of JSON that JavaScript takes for false, such as `null` or `0`. Pi does not load it.
@@ -278,7 +278,7 @@ pub(crate) struct Row {
     pub line: u32,
     /// Where the table lists what the line refers to, or 0 for nothing. Read it with `Table::calls_of` or `pointer_of`.
     pub(super) references: u32,
-    pub flags: Flags,
+    pub flags: RowFlags,
     pub defects: Defects,
     pub kind: Kind,
 }
@@ -291,13 +291,13 @@ impl Row {
         len: 0,
         line: 0,
         references: 0,
-        flags: Flags::empty(),
+        flags: RowFlags::empty(),
         defects: Defects::empty(),
         kind: Kind::Blank,
     };
 
     /// Whether it has any of these flags.
-    pub fn has(&self, flags: Flags) -> bool {
+    pub fn has(&self, flags: RowFlags) -> bool {
         self.flags.intersects(flags)
     }
 
@@ -315,7 +315,7 @@ impl Row {
     pub fn is_loaded(&self) -> bool {
         match self.kind {
             Kind::Blank | Kind::Unparsed => false,
-            Kind::Stray => !self.has(Flags::FALSY),
+            Kind::Stray => !self.has(RowFlags::FALSY),
             _ => true,
         }
     }

@@ -7,7 +7,7 @@ use super::{Recording, ReplayMode};
 use crate::config::TargetModel;
 use crate::message::Message;
 use crate::provider::{counted_length, estimate_tokens};
-use crate::read::row::{Flags, Kind, RowId};
+use crate::read::row::{Kind, RowFlags, RowId};
 use crate::session::Session;
 
 /// The output tokens to expect where there is no recorded reply to go by.
@@ -69,7 +69,7 @@ pub(super) fn step_sizes(recording: &Recording) -> Vec<StepSize> {
     let mut length = context_length(recording, session.parent(recording.replayed_rows[0]));
     for &row in &recording.replayed_rows {
         let kind = session.kind(row);
-        if !kind.is_spoken() || session.has(row, Flags::FAILED) {
+        if !kind.is_spoken() || session.has(row, RowFlags::FAILED) {
             continue;
         }
         if kind == Kind::Assistant {

@@ -4,6 +4,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::report::{ReplayReport, StepReport};
+use crate::provider::Cure;
 
 /// Is told of each event, from any thread.
 pub type Listener<'a> = &'a (dyn Fn(Event) + Sync);
@@ -23,7 +24,15 @@ pub enum Event<'a> {
     /// More of a reply has arrived.
     MessageUpdate { model: &'a str, step: usize, assistant_message_event: ReplyDelta<'a> },
     /// The request failed, and is sent again after the delay. The step's updates so far are to be discarded.
-    AutoRetryStart { model: &'a str, step: usize, attempt: u32, delay_ms: u64, error_message: &'a str },
+    AutoRetryStart {
+        model: &'a str,
+        step: usize,
+        attempt: u32,
+        delay_ms: u64,
+        error_message: &'a str,
+        #[serde(skip)]
+        cure: Option<Cure>,
+    },
     /// A reply is whole, and saved. Write `message` with [`crate::json`].
     MessageEnd { model: &'a str, step: usize, message: &'a Value },
     /// A step is over. `message` is null if it failed.

@@ -4,7 +4,8 @@
 //! use pisess::config::{Environment, Flags};
 //! use pisess::replay::{Event, Options, Recording, Replay};
 //!
-//! let (environment, session) = (Environment::current()?, pisess::Session::open("session.jsonl")?);
+//! let environment = Environment::current()?;
+//! let session = pisess::Session::open("session.jsonl")?;
 //! let recording = Recording::of(&session, &Options { last: Some(3), ..Options::default() }, &environment)?;
 //! let flags = Flags { model: Some("openai/gpt-5.5".into()), ..Flags::default() };
 //! let target = environment.target(&flags, Some(recording.end()))?;
@@ -18,6 +19,7 @@
 //! println!("{} replies", report.models[0].replies);
 //! # Ok::<(), pisess::Error>(())
 //! ```
+
 // What is replayed, and what is sent for it.
 mod conversation;
 mod inferred_tools;

@@ -5,7 +5,7 @@ use serde::Serialize;
 use crate::config::TargetModel;
 use crate::error::Result;
 use crate::message::Message;
-use crate::provider::{Client, Conversation, Fault, ModelReply, ModelRequest};
+use crate::provider::{Client, Conversation, Cure, Fault, ModelReply, ModelRequest};
 use crate::time;
 use crate::words::gist;
 
@@ -22,15 +22,22 @@ pub struct Probe {
     pub passed: Option<bool>,
     /// What was seen, or what to do.
     pub message: String,
+    /// What else could be tried.
+    #[serde(skip)]
+    pub cure: Option<Cure>,
 }
 
 impl Probe {
     fn success(name: &'static str, message: String) -> Probe {
-        Probe { name, passed: Some(true), message }
+        Probe { name, passed: Some(true), message, cure: None }
     }
 
     fn failure(name: &'static str, message: String) -> Probe {
-        Probe { name, passed: Some(false), message }
+        Probe { name, passed: Some(false), message, cure: None }
+    }
+
+    fn of_fault(name: &'static str, fault: Fault) -> Probe {
+        Probe { cure: fault.cure, ..Probe::failure(name, fault.message) }
     }
 }
 
@@ -44,7 +51,8 @@ pub fn probe(target: &TargetModel, retries: u32) -> Result<[Probe; 2]> {
         Ok(reply) => reply,
         Err(fault) => {
             let message = "not tried, since the first request failed".to_owned();
-            return Ok([Probe::failure("request", fault.message), Probe { name: "context", passed: None, message }]);
+            let untried = Probe { name: "context", passed: None, message, cure: None };
+            return Ok([Probe::of_fault("request", fault), untried]);
         }
     };
     let reached = format!("{} answered in {} ms", target.host(), first_reply.latency.as_millis());
@@ -52,7 +60,7 @@ pub fn probe(target: &TargetModel, retries: u32) -> Result<[Probe; 2]> {
     let history = vec![telling, first_reply.message, Message::prompt("What is the code word?")];
     let context = match ask(&client, target, history) {
         Ok(reply) => judge_recall(word, &reply.message.joined_text()),
-        Err(fault) => Probe::failure("context", fault.message),
+        Err(fault) => Probe::of_fault("context", fault),
     };
     Ok([Probe::success("request", reached), context])
 }

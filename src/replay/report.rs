@@ -13,7 +13,7 @@ use crate::provider::{Cause, Fault};
 #[derive(Clone, Debug, Serialize)]
 pub struct ReplayReport {
     /// The session that holds the replies; `None` if there was none to save.
-    #[serde(serialize_with = "crate::words::serialize_optional_path")]
+    #[serde(serialize_with = "crate::json::serialize_optional_path")]
     pub output: Option<PathBuf>,
     /// One for each model.
     pub models: Vec<ModelReport>,

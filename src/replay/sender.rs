@@ -94,9 +94,14 @@ impl<'a> Sender<'a> {
                 let delta = ReplyDelta { kind: delta_kind(kind), content_index: place, delta };
                 Event::MessageUpdate { model, step, assistant_message_event: delta }
             }
-            StreamUpdate::Retry { attempt, wait, why } => {
-                Event::AutoRetryStart { model, step, attempt, delay_ms: wait.as_millis() as u64, error_message: why }
-            }
+            StreamUpdate::Retry { attempt, wait, fault } => Event::AutoRetryStart {
+                model,
+                step,
+                attempt,
+                delay_ms: wait.as_millis() as u64,
+                error_message: &fault.message,
+                cure: fault.cure,
+            },
         };
         (self.listener)(event);
     }

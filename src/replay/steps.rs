@@ -13,7 +13,7 @@ use super::report::StepReport;
 use super::sender::EarlyStop;
 use crate::config::TargetModel;
 use crate::error::Result;
-use crate::provider::{Cause, EncodedRequest, Fault, ModelRequest};
+use crate::provider::{Cause, EncodedRequest, ModelRequest};
 
 /// After this many steps in a row have outlasted their retries, the provider is taken to be down.
 const MOST_OUTAGES: usize = 3;
@@ -139,7 +139,9 @@ impl StepRun<'_> {
         let outages = self.outages_in_a_row.fetch_add(1, Ordering::Relaxed) + 1;
         if outages >= MOST_OUTAGES {
             let message = format!("stopped after {MOST_OUTAGES} steps in a row failed: {}", fault.message);
-            self.asker.sender.stop(EarlyStop::Fault(Fault::new(fault.cause, message)));
+            let mut stop = fault.clone();
+            stop.message = message;
+            self.asker.sender.stop(EarlyStop::Fault(stop));
         }
     }
 }

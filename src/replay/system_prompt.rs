@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::Options;
 use crate::config::{Environment, read_text};
 use crate::error::{ReplayError, Result};
-use crate::read::row::{Flags, Kind, RowId};
+use crate::read::row::{Kind, RowFlags, RowId};
 use crate::session::Session;
 
 /// Where the system prompt of a replay comes from. The first of these that there is, is used.
@@ -54,7 +54,7 @@ impl SystemPrompt {
 
 /// A compaction may carry a system message too.
 fn has_system_message(session: &Session, row: RowId) -> bool {
-    session.kind(row) == Kind::System || session.has(row, Flags::HAS_SYSTEM)
+    session.kind(row) == Kind::System || session.has(row, RowFlags::HAS_SYSTEM)
 }
 
 fn read_prompt(file: &Path) -> Result<String> {

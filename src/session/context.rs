@@ -11,7 +11,7 @@ use serde_json::{Map, Value, json};
 use super::Session;
 use crate::json;
 use crate::message::{Block, Entry, EntryType, Message, Model, Role};
-use crate::read::row::{Flags, Kind, RowId};
+use crate::read::row::{Kind, RowFlags, RowId};
 
 /// The messages and settings that a request would be built from.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -26,6 +26,13 @@ pub struct Context {
     /// The entry that each message comes from.
     #[serde(skip)]
     pub sources: Vec<RowId>,
+}
+
+impl Context {
+    /// Its model as `provider/model`, if it has one yet.
+    pub fn model_name(&self) -> Option<String> {
+        if self.model.is_null() { None } else { Some(Model::of(&self.model).full_name()) }
+    }
 }
 
 /// Where the content of a context message is stored.
@@ -97,7 +104,7 @@ impl Session {
     /// The first entry that a fold keeps, if it keeps any from its own path.
     pub fn boundary(&self, fold: RowId) -> Option<RowId> {
         let kept = self.target(fold)?;
-        let keeps_from_its_path = kept != fold && !self.has(fold, Flags::HAS_TAIL) && self.is_on_path(kept, fold);
+        let keeps_from_its_path = kept != fold && !self.has(fold, RowFlags::HAS_TAIL) && self.is_on_path(kept, fold);
         keeps_from_its_path.then_some(kept)
     }
 
@@ -191,19 +198,19 @@ impl Session {
         for (place, &row) in rows.iter().enumerate() {
             let edit = edits.get(&row).copied();
             let gives_a_message = match self.kind(row) {
-                Kind::BranchSummary => !self.has(row, Flags::NOT_SENT),
+                Kind::BranchSummary => !self.has(row, RowFlags::NOT_SENT),
                 // Any compaction but the first is an older one that lies among the kept entries.
                 Kind::Compaction => place == 0 || self.dialect.reading.repeats_summaries,
                 kind => kind.is_spoken(),
             };
-            if !gives_a_message || edit.is_some_and(|edit| self.has(edit, Flags::OMITS_TARGET)) {
+            if !gives_a_message || edit.is_some_and(|edit| self.has(edit, RowFlags::OMITS_TARGET)) {
                 continue;
             }
-            if self.has(row, Flags::HAS_SYSTEM) {
+            if self.has(row, RowFlags::HAS_SYSTEM) {
                 items.push(ContextItem { row, stored_in: StoredIn::SystemMessage, parsed: None });
             }
             items.push(ContextItem { row, stored_in: edit.map_or(StoredIn::Entry, StoredIn::Edit), parsed: None });
-            if self.has(row, Flags::HAS_TAIL) {
+            if self.has(row, RowFlags::HAS_TAIL) {
                 for (at, kept) in self.load_entry(row).take_retained_tail().into_iter().enumerate() {
                     items.push(ContextItem { row, stored_in: StoredIn::RetainedTail(at), parsed: Some(kept.into()) });
                 }
@@ -298,7 +305,9 @@ impl Session {
             match self.kind(row) {
                 Kind::ThinkingChange if level.is_none() => level = Some(self.load_entry(row).thinking_level().clone()),
                 Kind::ModelChange | Kind::Assistant if model.is_none() => model = self.load_entry(row).model(),
-                Kind::Compaction if self.dialect.reading.tail_ends_settings && self.has(row, Flags::HAS_TAIL) => break,
+                Kind::Compaction if self.dialect.reading.tail_ends_settings && self.has(row, RowFlags::HAS_TAIL) => {
+                    break;
+                }
                 _ => {}
             }
             if level.is_some() && model.is_some() {

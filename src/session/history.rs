@@ -5,13 +5,13 @@ use super::context::ContextItem;
 use crate::json;
 use crate::message::{CallKey, Entry, Pairer, Pairing};
 use crate::read::parser::parse_line;
-use crate::read::row::{Flags, Kind, Row, RowId};
+use crate::read::row::{Kind, Row, RowFlags, RowId};
 use crate::read::table::Table;
 
 /// What is known of a context message without parsing it.
 pub(crate) struct Outline {
     pub kind: Kind,
-    pub flags: Flags,
+    pub flags: RowFlags,
     /// The calls that a reply makes, or the one that a result answers.
     pub calls: Vec<CallKey>,
 }
@@ -27,12 +27,12 @@ impl Outline {
             self.kind,
             Kind::User | Kind::Bash | Kind::Aside | Kind::CustomMessage | Kind::Compaction | Kind::BranchSummary
         );
-        goes_as_the_users && !self.flags.contains(Flags::NOT_SENT)
+        goes_as_the_users && !self.flags.contains(RowFlags::NOT_SENT)
     }
 
     /// Whether it is a reply that did not fail.
     pub fn is_good_reply(&self) -> bool {
-        self.kind == Kind::Assistant && !self.flags.contains(Flags::FAILED)
+        self.kind == Kind::Assistant && !self.flags.contains(RowFlags::FAILED)
     }
 
     /// Whether it is one of the messages that go to a provider.
@@ -76,7 +76,7 @@ impl History {
 impl Session {
     /// Whether an entry is a reply that did not fail.
     pub(crate) fn is_good_reply(&self, row: RowId) -> bool {
-        self.kind(row) == Kind::Assistant && !self.has(row, Flags::FAILED)
+        self.kind(row) == Kind::Assistant && !self.has(row, RowFlags::FAILED)
     }
 
     /// Whether an entry is a reply that calls any tool.

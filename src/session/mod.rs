@@ -38,7 +38,7 @@ use crate::read::dialect::{self, Dialect};
 use crate::read::ledger::{Ledger, Totals};
 use crate::read::lines::Lines;
 use crate::read::parser::{LineParser, Parsed};
-use crate::read::row::{Clues, Flags, Key, Kind, Pointer, Row, RowId};
+use crate::read::row::{Clues, Key, Kind, Pointer, Row, RowFlags, RowId};
 use crate::read::scan::{OnProgress, scan};
 use crate::read::source::Source;
 use crate::read::table::Table;
@@ -301,7 +301,7 @@ impl Session {
     }
 
     /// Whether a row has any of these flags.
-    pub(crate) fn has(&self, row: RowId, flags: Flags) -> bool {
+    pub(crate) fn has(&self, row: RowId, flags: RowFlags) -> bool {
         self.row(row).has(flags)
     }
 

@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 
 use super::Session;
 use crate::read::ledger::Usage;
-use crate::read::row::{Flags, Kind, RowId};
+use crate::read::row::{Kind, RowFlags, RowId};
 
 /// How many of the longest entries are listed.
 const LARGEST: usize = 5;
@@ -82,6 +82,11 @@ impl Session {
         Overview { leaves, folds, models, kinds, largest }
     }
 
+    /// The size of the context that a compaction replaced, as it records that.
+    pub fn tokens_before(&self, fold: RowId) -> Option<u64> {
+        self.load_entry(fold).content_holder().tokens_before()
+    }
+
     fn leaves_and_folds(&self) -> (Vec<Leaf>, Vec<Fold>) {
         let trails = self.trails();
         let mut leaves = Vec::new();
@@ -129,7 +134,7 @@ impl Session {
     fn describe_fold(&self, entry: RowId, trails: &[Trail]) -> Fold {
         let messages_above = |row: RowId| self.parent(row).map_or(0, |parent| trails[parent.index()].messages);
         let first_kept = self.boundary(entry);
-        let kept = if self.has(entry, Flags::HAS_TAIL) {
+        let kept = if self.has(entry, RowFlags::HAS_TAIL) {
             self.load_entry(entry).take_retained_tail().len() as u32
         } else {
             messages_above(entry) - messages_above(first_kept.unwrap_or(entry))

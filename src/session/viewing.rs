@@ -41,10 +41,7 @@ impl Session {
             return words;
         }
         match self.kind(row) {
-            Kind::ModelChange => {
-                let model = entry.model().unwrap_or_default();
-                format!("{}/{}", model.provider(), model.id())
-            }
+            Kind::ModelChange => entry.model().unwrap_or_default().full_name(),
             Kind::ThinkingChange => json::text(entry.thinking_level()).to_owned(),
             Kind::ContextEdit if entry.omits_target() => format!("omits {}", self.target_id(row, entry)),
             Kind::ContextEdit => format!("replaces {}", self.target_id(row, entry)),
@@ -69,8 +66,15 @@ impl Session {
         let message = Message::new(message);
         let mut view = View { time: message.time(), kind: kind_of(message.role()), ..self.empty_view(row) };
         describe(&message, &mut view);
-        view.parts = parts_of(content_of(message));
+        view.parts = Part::all_in(message.into_json());
         view
+    }
+}
+
+impl Part {
+    /// What a message says, such as one from a [`super::Context`] or from a replay's events.
+    pub fn all_in(message: Value) -> Vec<Part> {
+        parts_of(content_of(Message::new(message)))
     }
 }
 

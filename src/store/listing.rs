@@ -22,7 +22,7 @@ const PROMPT_CHARS: usize = 200;
 #[serde(rename_all = "camelCase")]
 pub struct ListedSession {
     /// The file.
-    #[serde(serialize_with = "crate::words::serialize_path")]
+    #[serde(serialize_with = "crate::json::serialize_path")]
     pub path: PathBuf,
     /// Its header.
     #[serde(flatten)]

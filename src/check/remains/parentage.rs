@@ -16,7 +16,7 @@ use std::cmp::Reverse;
 
 use foldhash::HashSet;
 
-use crate::read::row::{Flags, Kind, RowId};
+use crate::read::row::{Kind, RowFlags, RowId};
 use crate::session::Session;
 
 /// How many of the tips above an entry are considered.
@@ -153,7 +153,7 @@ impl<'s> ParentGuesser<'s> {
     /// Whether Pi goes on from an entry by itself: it is a prompt, a result, or a reply that waits for results.
     fn is_in_a_turn(&self, row: RowId) -> bool {
         let row = self.session.row(row);
-        let waits_for_results = !self.session.table().calls_of(row).is_empty() && !row.has(Flags::FAILED);
+        let waits_for_results = !self.session.table().calls_of(row).is_empty() && !row.has(RowFlags::FAILED);
         waits_for_results || matches!(row.kind, Kind::User | Kind::ToolResult)
     }
 

@@ -5,10 +5,11 @@
 use crate::check::pass::Pass;
 use crate::check::{Remedy, Rule, Severity};
 use crate::read::dialect::InPi;
-use crate::read::row::{Flags, Kind, RowId};
+use crate::read::row::{Kind, RowFlags, RowId};
 use crate::words::{count, gist, number, size};
 
-pub(crate) static NEEDS_CONVERT: Rule = Rule {
+/// The file must be converted before Pi can resume it.
+pub static NEEDS_CONVERT: Rule = Rule {
     code: "advice::needs_convert",
     severity: Severity::Warning,
     summary: "the file looks like a Pi session, but Pi cannot resume it",
@@ -52,7 +53,7 @@ pub(crate) static NO_FINAL_NEWLINE: Rule = Rule {
 
 pub(super) fn no_final_newline(pass: &mut Pass) {
     let session = pass.session;
-    let Some((last, row)) = session.table().iter().rfind(|(_, row)| !row.has(Flags::DERIVED)) else { return };
+    let Some((last, row)) = session.table().iter().rfind(|(_, row)| !row.has(RowFlags::DERIVED)) else { return };
     if matches!(row.kind, Kind::Blank | Kind::Unparsed) {
         return;
     }
@@ -84,7 +85,7 @@ pub(super) fn invalid_utf8_and_unknown_kind(pass: &mut Pass) {
     let mut invalid = Vec::new();
     let mut unknown = Vec::new();
     for (at, row) in pass.session.table().entries() {
-        if row.has(Flags::INVALID_UTF8) {
+        if row.has(RowFlags::INVALID_UTF8) {
             invalid.push(at);
         }
         if matches!(row.kind, Kind::Unknown | Kind::OtherRole) {
@@ -184,7 +185,7 @@ pub(super) fn giant_message(pass: &mut Pass) {
             continue;
         }
         // An image makes a line long without making its text so, and is costly to parse.
-        if session.has(row, Flags::HAS_IMAGE) {
+        if session.has(row, RowFlags::HAS_IMAGE) {
             continue;
         }
         let view = session.view_message(item.row, session.message(item).into_json());
@@ -209,7 +210,7 @@ pub(crate) static IMPOSSIBLE_USAGE: Rule = Rule {
 pub(super) fn impossible_usage(pass: &mut Pass) {
     let history = pass.history();
     let Some(last_reply) = history.outlines.iter().rposition(|outline| outline.is_good_reply()) else { return };
-    if !history.outlines[last_reply].flags.contains(Flags::IMPOSSIBLE_USAGE) {
+    if !history.outlines[last_reply].flags.contains(RowFlags::IMPOSSIBLE_USAGE) {
         return;
     }
     let item = &history.items[last_reply];

@@ -16,7 +16,7 @@ use std::collections::VecDeque;
 
 use crate::check::pass::Pass;
 use crate::check::{Rule, Severity};
-use crate::read::row::{Flags, Kind, Row, RowId};
+use crate::read::row::{Kind, Row, RowFlags, RowId};
 use crate::session::Session;
 use crate::words::count;
 
@@ -144,7 +144,7 @@ impl BranchSurvey {
         }
         let since_the_choice = session.entries().rev().take_while(|&row| Some(row) > survey.choice);
         let tips = since_the_choice
-            .filter(|&row| !has_child[row.index()] && row != leaf && !session.has(row, Flags::SIDE_ENTRY));
+            .filter(|&row| !has_child[row.index()] && row != leaf && !session.has(row, RowFlags::SIDE_ENTRY));
         survey.tips = tips.take(RECENT_TIPS).collect();
         survey.tips.reverse();
         survey
@@ -153,7 +153,7 @@ impl BranchSurvey {
 
 /// Whether an entry shows that the leaf was put where it is on purpose.
 fn records_a_choice(row: &Row) -> bool {
-    row.has(Flags::RESUME_MARK | Flags::SIDE_ENTRY) || row.kind == Kind::LeafMove
+    row.has(RowFlags::RESUME_MARK | RowFlags::SIDE_ENTRY) || row.kind == Kind::LeafMove
 }
 
 fn is_shortly_above(session: &Session, ancestor: RowId, row: RowId) -> bool {

@@ -7,7 +7,7 @@
 //! 3. Put a small session that breaks it into `fixtures/rules/NAME.jsonl`.
 //! 4. Run `scripts/update-generated`, which rewrites `docs/rules.md` and the snapshots, and read what changed.
 
-mod advice;
+pub(super) mod advice;
 pub(super) mod bytes;
 mod calls;
 pub(super) mod crash;

@@ -9,7 +9,7 @@ use crate::check::sending::item_ids::{SignatureItem, has_call_with_item_id, has_
 use crate::check::sending::provider_state::{replies_with_provider_state, strip_provider_state};
 use crate::check::{Rule, Severity};
 use crate::message::{Block, Message, Signature};
-use crate::read::row::{Clues, Flags};
+use crate::read::row::{Clues, RowFlags};
 use crate::session::limits::Api;
 use crate::session::recipient::Recipient;
 use crate::words::count;
@@ -27,9 +27,9 @@ pub(super) fn bad_signatures(pass: &mut Pass) {
     let session = pass.session;
     let history = pass.history();
     // The reader flags each signature that is not plain base64. Only in Responses is a plain one unsound too.
-    let mut suspect_flags = Flags::NEEDS_READING;
+    let mut suspect_flags = RowFlags::NEEDS_READING;
     if session.table().clues.contains(Clues::RESPONSES) {
-        suspect_flags |= Flags::HAS_SIGNATURE;
+        suspect_flags |= RowFlags::HAS_SIGNATURE;
     }
     let mut editor = CallEditor::default();
     for (place, outline) in history.outlines.iter().enumerate() {

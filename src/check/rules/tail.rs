@@ -18,7 +18,7 @@ use crate::check::report::Removed;
 use crate::check::{Rule, Severity};
 use crate::message::{Entry, ToolResult};
 use crate::read::dialect::Reach;
-use crate::read::row::{Flags, Kind, RowId};
+use crate::read::row::{Kind, RowFlags, RowId};
 use crate::session::Session;
 use crate::session::context::StoredIn;
 use crate::session::history::History;
@@ -35,7 +35,8 @@ pub(crate) static TORN_TAIL: Rule = Rule {
              `--keep-partial` keeps every whole entry, and closes the waiting calls with an error result.",
 };
 
-pub(crate) static CUT_ARCHIVE: Rule = Rule {
+/// An archive ends too early, so it can only be repaired into a new file.
+pub static CUT_ARCHIVE: Rule = Rule {
     code: "session_corrupt::cut_archive",
     severity: Severity::Error,
     summary: "a `.gz` or `.zst` archive ends too early",
@@ -126,7 +127,7 @@ pub(crate) fn translated_lines(pass: &mut Pass) {
     let session = pass.session;
     let dialect = session.dialect_traits();
     let is_strict = dialect.reading.demands.needs_final_newline;
-    let lines_of_the_file = session.table().iter().filter(|(_, row)| !row.has(Flags::DERIVED));
+    let lines_of_the_file = session.table().iter().filter(|(_, row)| !row.has(RowFlags::DERIVED));
     let last = lines_of_the_file.clone().next_back().map(|(at, _)| at);
     for (at, row) in lines_of_the_file {
         let bytes = session.lines().bytes(at);

@@ -10,7 +10,7 @@ use super::item_ids::{has_item_ids, split_item_id};
 use crate::check::pass::Pass;
 use crate::json::{self, text};
 use crate::message::{Block, Call, CallKey, Message, Pairer, Pairing, ToolResult};
-use crate::read::row::{Flags, Kind, RowId};
+use crate::read::row::{Kind, RowFlags, RowId};
 use crate::session::Session;
 use crate::session::context::StoredIn;
 use crate::session::shape::without_state;
@@ -162,7 +162,7 @@ impl CallEditor {
         let edits_by_target = self.edits_by_target.get_or_insert_with(|| find_edits(session));
         let Some(edits) = edits_by_target.get(&item.row) else { return };
         for &edit in edits {
-            if !session.has(edit, Flags::OMITS_TARGET) {
+            if !session.has(edit, RowFlags::OMITS_TARGET) {
                 pass.patch.edit(edit, |entry| change(entry.content_holder()));
             }
         }
@@ -216,7 +216,7 @@ fn change_results(pass: &mut Pass, place: usize, mut pending: PendingChanges) {
     let mut to_visit: Vec<_> = session.children(reply_row).map(|child| (child, pending.clone())).collect();
     while let Some((row, mut pending)) = to_visit.pop() {
         match session.kind(row) {
-            Kind::Assistant if !session.has(row, Flags::FAILED) => continue,
+            Kind::Assistant if !session.has(row, RowFlags::FAILED) => continue,
             Kind::ToolResult => pass.patch.edit(row, |entry| {
                 if let Some(result) = entry.message_mut() {
                     pending.apply_to_result(result);

@@ -4,7 +4,7 @@ use super::complaint::Complaint;
 use crate::check::pass::Pass;
 use crate::message::{Message, StopReason};
 use crate::read::dialect::is_transcript_only;
-use crate::read::row::{Flags, Kind, RowId};
+use crate::read::row::{Kind, RowFlags, RowId};
 use crate::session::Session;
 use crate::session::recipient::Recipient;
 
@@ -34,16 +34,16 @@ impl RecentFailures {
             match session.kind(row) {
                 // The errors above these are about a history that is no longer sent.
                 Kind::Compaction | Kind::Reset => break,
-                Kind::Custom if session.has(row, Flags::REPAIRED_MARK) => break,
+                Kind::Custom if session.has(row, RowFlags::REPAIRED_MARK) => break,
                 Kind::ContextEdit if all.is_empty() => {
-                    is_outdated |= session.target(row).is_some_and(|target| !session.has(target, Flags::FAILED));
+                    is_outdated |= session.target(row).is_some_and(|target| !session.has(target, RowFlags::FAILED));
                 }
                 Kind::Assistant => {
                     let reply = session.load_entry(row).take_message();
                     if is_transcript_only(&reply) {
                         continue;
                     }
-                    if !session.has(row, Flags::FAILED) {
+                    if !session.has(row, RowFlags::FAILED) {
                         break;
                     }
                     if !recipient.was_asked_for(&reply) {

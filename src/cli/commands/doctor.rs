@@ -3,16 +3,17 @@
 use std::io::Write;
 use std::path::Path;
 
+use crate::words::count;
 use pisess::config::{Environment, SessionFolder, Setting, TargetModel};
 use pisess::replay::{Probe, probe};
 use pisess::store::{self, FileOutcome};
-use pisess::words::count;
 use pisess::{Session, check};
 
 use super::App;
 use super::shared::provider::ProviderArgs;
 use super::shared::visit;
 use crate::cli::failure::{Failure, Outcome};
+use crate::cli::hints;
 use crate::cli::render::{json, terminal};
 use crate::cli::status::Status;
 use crate::cli::text::shell_path;
@@ -62,6 +63,7 @@ pub fn run(app: &mut App, args: DoctorArgs) -> Outcome {
     let mut checks = setup.failed_checks;
     for target in &setup.targets {
         for mut check in check_model(target, &args) {
+            check.message = hints::replay::with_cure(&check.message, check.cure);
             if setup.targets.len() > 1 {
                 check.message = format!("{}: {}", target.name(), check.message);
             }
@@ -118,7 +120,7 @@ fn path_setting(name: &'static str, path: &Path, source: &str) -> Setting {
 }
 
 fn failed_check(name: &'static str, failure: Failure) -> Probe {
-    Probe { name, passed: Some(false), message: failure.to_string() }
+    Probe { name, passed: Some(false), message: failure.to_string(), cure: None }
 }
 
 fn write_plan(ui: &Ui, setup: &Setup, args: &DoctorArgs) -> Outcome {
@@ -145,7 +147,9 @@ fn check_model(target: &TargetModel, args: &DoctorArgs) -> Vec<Probe> {
         return vec![failed_check("key", error.into())];
     }
     if args.offline {
-        return PROBE_NAMES.map(|name| Probe { name, passed: None, message: "skipped: --offline".to_owned() }).into();
+        return PROBE_NAMES
+            .map(|name| Probe { name, passed: None, message: "skipped: --offline".to_owned(), cure: None })
+            .into();
     }
     match probe(target, args.provider.retries) {
         Ok(checks) => checks.into(),
@@ -176,7 +180,7 @@ fn check_sessions(ui: &Ui, folder: &Path) -> Probe {
 
     let name = "sessions";
     if total == 0 {
-        return Probe { name, passed: None, message: "there are none yet".to_owned() };
+        return Probe { name, passed: None, message: "there are none yet".to_owned(), cure: None };
     }
     let message = match broken.first() {
         None => format!("{} checked, and each restores", count(total, "session")),
@@ -187,5 +191,5 @@ fn check_sessions(ui: &Ui, folder: &Path) -> Probe {
             shell_path(folder)
         ),
     };
-    Probe { name, passed: Some(broken.is_empty()), message }
+    Probe { name, passed: Some(broken.is_empty()), message, cure: None }
 }

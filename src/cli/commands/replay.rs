@@ -210,7 +210,7 @@ fn run_live(ui: &Ui, plan: &ReplayPlan, format: ReplayFormat) -> pisess::Result<
         ReplayFormat::Human | ReplayFormat::Json | ReplayFormat::Html => LiveDisplay::progress(ui, steps),
     };
     let mut report = plan.replay.run(&|event| display.show(ui, event))?;
-    hints::replay::name_limit_flags(&mut report);
+    hints::replay::name_flags(&mut report);
     Ok(report)
 }
 

@@ -1,6 +1,7 @@
 //! The command line's words for a replay: why it cannot start, where its system prompt is from, and why it stopped.
 
 use pisess::error::ReplayError;
+use pisess::provider::{Cure, Fault};
 use pisess::replay::{LimitReached, ReplayReport, SystemPromptSource};
 
 pub fn describe(error: &ReplayError) -> String {
@@ -26,13 +27,33 @@ pub fn describe_prompt_source(source: &SystemPromptSource) -> String {
     }
 }
 
-/// Where a limit stopped a model's run, makes the message name the flag that set it.
-pub fn name_limit_flags(report: &mut ReplayReport) {
+/// Makes each message in a report name the flag that would help, or that set the limit which stopped the run.
+pub fn name_flags(report: &mut ReplayReport) {
     for model in &mut report.models {
-        if let Some(fault) = &mut model.stopped
-            && let Some(limit) = model.limit_reached
-        {
-            fault.message = format!("{}; the same command carries on from here", describe_limit(limit));
+        for fault in model.steps.iter_mut().filter_map(|step| step.fault.as_mut()) {
+            name_flag(fault);
+        }
+        let Some(fault) = &mut model.stopped else { continue };
+        match model.limit_reached {
+            Some(limit) => fault.message = format!("{}; the same command carries on from here", describe_limit(limit)),
+            None => name_flag(fault),
+        }
+    }
+}
+
+pub fn name_flag(fault: &mut Fault) {
+    fault.message = with_cure(&fault.message, fault.cure);
+}
+
+/// The message of a failed request, and after it the flag that could cure the fault.
+pub fn with_cure(message: &str, cure: Option<Cure>) -> String {
+    match cure {
+        None => message.to_owned(),
+        Some(Cure::OtherKey) => format!("{message}, or name another with --api-key-env"),
+        Some(Cure::EarlierSteps) => format!("{message}, or earlier steps with --at"),
+        Some(Cure::MorePatience) => format!("{message}; --timeout waits longer"),
+        Some(Cure::Protocol(api)) => {
+            format!("{message}; use --api {}, or fix provider.type in agent.config", api.name())
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Amounts as people read them.
 
-use pisess::words::number;
+use crate::words::number;
 
 /// `$1,234.56`. An amount under ten cents gets four decimals.
 pub fn money(dollars: f64) -> String {

@@ -1,7 +1,7 @@
 //! What `context` shows.
 
+use crate::words::count;
 use pisess::json::text;
-use pisess::words::count;
 use pisess::{Context, Session, View};
 
 pub struct ContextView<'a> {
@@ -12,12 +12,7 @@ pub struct ContextView<'a> {
 impl ContextView<'_> {
     /// Such as `12 messages · openai/gpt-5.5 · thinking high`.
     pub fn heading(&self) -> String {
-        let model = &self.context.model;
-        let model = if model.is_null() {
-            "no model yet".to_owned()
-        } else {
-            format!("{}/{}", text(&model["provider"]), text(&model["modelId"]))
-        };
+        let model = self.context.model_name().unwrap_or_else(|| "no model yet".to_owned());
         let messages = count(self.message_count(), "message");
         format!("{messages} · {model} · thinking {}", text(&self.context.thinking_level))
     }

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use pisess::words::{count, gist};
+use crate::words::{count, gist};
 use pisess::{Kind, Part, View};
 use serde_json::Value;
 

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use pisess::check::{Finding, Remedy, Report, Severity};
-use pisess::words::count;
+use crate::words::count;
+use pisess::check::{CUT_ARCHIVE, Finding, NEEDS_CONVERT, Remedy, Report, Severity};
 
 use crate::cli::text::{shell_path, shell_word};
 
@@ -16,19 +16,18 @@ pub type Omitted = BTreeMap<&'static str, usize>;
 
 /// The one command to run next for a finding.
 pub fn next_step(path: &Path, finding: &Finding) -> String {
-    let rule = finding.rule.name();
-    if rule == "cut_archive" {
+    if finding.rule == &CUT_ARCHIVE {
         return format!("pisess repair {} -o NEW.jsonl", shell_path(path));
     }
     if finding.fix.is_some() {
         return format!("pisess repair {}", shell_path(path));
     }
-    if rule == "needs_convert" {
+    if finding.rule == &NEEDS_CONVERT {
         return command_for(path, &Remedy::Convert);
     }
     match commands(path, finding).into_iter().next() {
         Some(likeliest) => likeliest,
-        None => format!("pisess explain {rule}"),
+        None => format!("pisess explain {}", finding.rule.name()),
     }
 }
 

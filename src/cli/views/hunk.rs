@@ -1,8 +1,8 @@
 //! One step of a diff, cut down to the lines that are worth reading.
 
+use crate::words::count;
 use pisess::View;
 use pisess::diff::{self, AlignmentStep, Diff, TextChange, TextSpan};
-use pisess::words::count;
 
 use super::Length;
 

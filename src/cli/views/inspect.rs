@@ -2,8 +2,8 @@
 
 use std::borrow::Cow;
 
+use crate::words::{count, number, size};
 use pisess::check::{Finding, Report, Resume, Severity};
-use pisess::words::{count, number, size};
 use pisess::{Fold, Header, Kind, Leaf, Overview, RowId, Session, Usage};
 use rayon::prelude::*;
 use serde::Serialize;
@@ -133,7 +133,7 @@ impl Inspection<'_> {
             folded: fold.folded,
             kept: fold.kept,
             first_kept: fold.first_kept.map(|row| session.id(row)),
-            tokens_before: session.entry(fold.entry)["tokensBefore"].as_u64(),
+            tokens_before: session.tokens_before(fold.entry),
         }
     }
 

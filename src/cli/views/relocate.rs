@@ -2,8 +2,8 @@
 
 use std::borrow::Cow;
 
+use crate::words::count;
 use pisess::store::SessionMove;
-use pisess::words::count;
 use serde::Serialize;
 
 use crate::cli::hints;

@@ -1,6 +1,6 @@
 //! What `tree` shows.
 
-use pisess::words::{count, gist};
+use crate::words::{count, gist};
 use pisess::{Kind, Node, Session};
 use rayon::prelude::*;
 use serde::Serialize;

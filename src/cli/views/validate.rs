@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 use std::path::Path;
 
+use crate::words::count;
 use pisess::check::{Class, Finding, Report, Resume, Severity};
-use pisess::words::count;
 use serde::Serialize;
 
 use super::files::{PassedOver, Visited};

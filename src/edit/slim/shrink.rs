@@ -7,7 +7,7 @@ use serde_json::json;
 use super::{SavingKind, Savings, SlimOptions};
 use crate::json;
 use crate::message::{Block, BlockKind, Entry, EntryType, Message, Role};
-use crate::read::row::{Flags, Kind, RowId};
+use crate::read::row::{Kind, RowFlags, RowId};
 use crate::session::Session;
 use crate::session::patch::Patch;
 use crate::words::size;
@@ -53,7 +53,7 @@ struct SessionShrinker<'a> {
 impl<'a> SessionShrinker<'a> {
     fn new(session: &'a Session, options: &'a SlimOptions) -> SessionShrinker<'a> {
         let active_path = session.path_up_from(session.active_leaf());
-        let with_images = active_path.filter(|&row| session.has(row, Flags::HAS_IMAGE));
+        let with_images = active_path.filter(|&row| session.has(row, RowFlags::HAS_IMAGE));
         let newest_with_images = with_images.take(options.keep_images.unwrap_or(0)).collect();
         SessionShrinker { session, options, is_in_use: session.in_any_context(), newest_with_images }
     }
@@ -92,7 +92,7 @@ impl EntryShrinker<'_> {
     /// Whether the entry is worth parsing, to judge by its row.
     fn may_shrink(&self, session: &Session, row: RowId) -> bool {
         let kind = session.kind(row);
-        let may_have_images = session.has(row, Flags::HAS_IMAGE | Flags::HAS_TAIL);
+        let may_have_images = session.has(row, RowFlags::HAS_IMAGE | RowFlags::HAS_TAIL);
         let may_have_long_output =
             matches!(kind, Kind::ToolResult | Kind::Bash) && session.entry_size(row) > LONGEST_KEPT_OUTPUT as u64;
         (self.removes_images && may_have_images)

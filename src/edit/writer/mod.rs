@@ -23,7 +23,7 @@ use crate::session::Session;
 #[derive(Clone, Debug, Serialize)]
 pub struct Replaced {
     /// Where the original is.
-    #[serde(serialize_with = "crate::words::serialize_path")]
+    #[serde(serialize_with = "crate::json::serialize_path")]
     pub backup: PathBuf,
 }
 

@@ -3,7 +3,7 @@
 use super::{Demands, Dialect, Editing, Links, Reading, Recognition, Steps};
 use crate::read::index::IdIndex;
 use crate::read::lines::Lines;
-use crate::read::row::{Clues, Flags, Key, Kind, Pointer, RowId};
+use crate::read::row::{Clues, Key, Kind, Pointer, RowFlags, RowId};
 use crate::read::table::Table;
 
 pub(super) const DIALECT: Dialect = Dialect {
@@ -59,9 +59,9 @@ pub(super) fn past_leaf_move(row: Option<RowId>, links: &Links, table: &Table) -
 fn starts_at_a_boundary(lines: &Lines, first: RowId) -> bool {
     let table = &lines.table;
     let is_fork = lines.first_loaded().json()["parentSession"].is_string();
-    if !is_fork && !table[first].has(Flags::HAS_TAIL) {
+    if !is_fork && !table[first].has(RowFlags::HAS_TAIL) {
         return false;
     }
     let mut compactions = table.rows.iter().filter(|row| row.kind == Kind::Compaction);
-    compactions.any(|row| row.has(Flags::HAS_TAIL) || table.pointer_of(row) == Pointer::Id(table[first].id))
+    compactions.any(|row| row.has(RowFlags::HAS_TAIL) || table.pointer_of(row) == Pointer::Id(table[first].id))
 }

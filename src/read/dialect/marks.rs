@@ -1,7 +1,7 @@
 //! What gives a dialect away in a single line. These are asked while a file is first read, before its dialect is known.
 
 use super::omp;
-use crate::read::row::{Clues, Flags, Key, Kind, Row};
+use crate::read::row::{Clues, Key, Kind, Row, RowFlags};
 use crate::read::tape::Cursor;
 
 /// OpenClaw's field for an entry that is not simply appended to the conversation.
@@ -38,7 +38,7 @@ pub(in crate::read) fn is_usage_type(name: &str) -> bool {
 pub(in crate::read) fn note_append_mode(mode: Cursor, row: &mut Row, clues: &mut Clues) {
     *clues |= Clues::OPENCLAW;
     if mode.text() == "side" {
-        row.flags |= Flags::SIDE_ENTRY;
+        row.flags |= RowFlags::SIDE_ENTRY;
     }
 }
 

@@ -24,7 +24,6 @@ use super::row::{Clues, RowId};
 use crate::message::{Entry, EntryType, Message};
 
 pub(crate) use for_pi::{remove_foreign_fields, replace_foreign_block};
-pub(crate) use omp::is_blob_reference;
 pub(crate) use omp::shortened_cwd;
 pub(crate) use questions::{
     boundary_field, describe_foreign_entry, foreign_content, header_among, is_foreign_state, is_transcript_only,

@@ -1,6 +1,6 @@
 //! oh-my-pi: a title line of a fixed size, images stored beside the file, and a stricter context.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use base64::prelude::*;
 use foldhash::HashSet;
@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use super::respell::rename;
 use super::{Demands, Dialect, Editing, InPi, Links, PlacedMessage, Reading, Recognition, Steps};
+use crate::environment::Environment;
 use crate::json::{self, Spot};
 use crate::message::{Block, Entry, Message, Role, Signature};
 use crate::read::lines::Lines;
@@ -124,7 +125,7 @@ fn drop_unanswered_calls(reply: &mut Message, answered: &HashSet<String>) {
     }
 }
 
-pub(crate) fn is_blob_reference(data: &str) -> bool {
+pub(super) fn is_blob_reference(data: &str) -> bool {
     blob_name(data).is_some()
 }
 
@@ -147,16 +148,16 @@ fn inline_blobs(entry: &mut Entry, lines: &Lines) {
 fn read_blob(reference: &str, lines: &Lines) -> Option<Vec<u8>> {
     let name = blob_name(reference)?;
     let session = std::path::absolute(&lines.source.path).ok()?;
-    let mut folders: Vec<_> = session.ancestors().skip(1).take(BLOB_SEARCH_DEPTH).map(Path::to_owned).collect();
-    if let Some(home) = std::env::home_dir() {
-        folders.push(home.join(".omp/agent"));
-    }
-    for folder in folders {
-        let blob = folder.join("blobs").join(name);
-        // A symbolic link could lead to any file of the user's, which would then be shown or sent as an image.
-        if blob.symlink_metadata().is_ok_and(|metadata| metadata.is_file()) {
-            return std::fs::read(blob).ok();
-        }
-    }
-    None
+    let mut folders_above = session.ancestors().skip(1).take(BLOB_SEARCH_DEPTH);
+    let blob = match folders_above.find_map(|folder| blob_in(folder, name)) {
+        Some(blob) => blob,
+        None => blob_in(&Environment::current().ok()?.home.join(".omp/agent"), name)?,
+    };
+    std::fs::read(blob).ok()
+}
+
+fn blob_in(agent_folder: &Path, name: &str) -> Option<PathBuf> {
+    let blob = agent_folder.join("blobs").join(name);
+    // A symbolic link could lead to any file of the user's, which would then be shown or sent as an image.
+    blob.symlink_metadata().ok()?.is_file().then_some(blob)
 }

@@ -8,7 +8,7 @@ use super::{Demands, Dialect, Editing, Links, PlacedMessage, Reach, Reading, Rec
 use crate::message::{Block, Entry, Role};
 use crate::read::index::IdIndex;
 use crate::read::lines::Lines;
-use crate::read::row::{Clues, Flags, Key, Kind, Pointer, RowId};
+use crate::read::row::{Clues, Key, Kind, Pointer, RowFlags, RowId};
 use crate::read::table::Table;
 
 pub(super) const DIALECT: Dialect = Dialect {
@@ -47,7 +47,7 @@ fn relink(links: &mut Links, lines: &Lines, index: &IdIndex) {
             links.parents[at.index()] = visible;
             continue;
         }
-        let is_side_entry = row.has(Flags::SIDE_ENTRY);
+        let is_side_entry = row.has(RowFlags::SIDE_ENTRY);
         let written_parent = links.parents[at.index()];
         // Such an entry goes on from what the user sees, even if side entries were appended since.
         let is_plain_append = !is_side_entry && written_parent.is_some() && written_parent == append_under;

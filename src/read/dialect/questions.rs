@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::{marks, omp};
 use crate::json::{self, text};
 use crate::message::{Block, Entry, EntryType, Message};
-use crate::read::row::{Flags, Kind, Row};
+use crate::read::row::{Kind, Row, RowFlags};
 
 /// Whether a reply is one that OpenClaw wrote into the transcript itself. No server gave it.
 pub(crate) fn is_transcript_only(reply: &Message) -> bool {
@@ -21,7 +21,7 @@ pub(crate) fn is_foreign_state(block: &Block) -> bool {
 
 /// The field in which a compaction or a reset names its first kept entry.
 pub(crate) fn boundary_field(fold: &Row) -> &'static str {
-    if fold.has(Flags::BOUNDARY_RESPELT) { marks::RETAIN_FROM_ID } else { "firstKeptEntryId" }
+    if fold.has(RowFlags::BOUNDARY_RESPELT) { marks::RETAIN_FROM_ID } else { "firstKeptEntryId" }
 }
 
 /// The header, given the first lines of a file that are JSON.

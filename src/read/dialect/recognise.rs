@@ -4,7 +4,7 @@ use super::others::{self, Signs};
 use super::{ALL, DerivedEntry, Dialect};
 use crate::error::{Error, Result};
 use crate::read::lines::{Line, Lines};
-use crate::read::row::{Clues, Flags, Key, Kind};
+use crate::read::row::{Clues, Key, Kind, RowFlags};
 
 /// The file's dialect, and its lines with any entries that they stand for.
 pub(crate) fn recognise(mut lines: Lines) -> Result<(Lines, &'static Dialect)> {
@@ -36,8 +36,8 @@ fn detect(lines: &Lines, signs: Signs) -> Result<&'static Dialect, String> {
 /// Puts after each line the entries that it stands for, and takes the line itself out of the tree.
 fn with_derived_entries(lines: &Lines, derive: fn(&Lines) -> Vec<DerivedEntry>) -> Lines {
     // After a patch the entries are derived afresh, so those from before are left out.
-    let written = lines.table.iter().filter(|(_, row)| !row.has(Flags::DERIVED));
-    let lines = lines.rearranged(written.map(|(at, _)| Line::Old(at)), Flags::empty());
+    let written = lines.table.iter().filter(|(_, row)| !row.has(RowFlags::DERIVED));
+    let lines = lines.rearranged(written.map(|(at, _)| Line::Old(at)), RowFlags::empty());
 
     let mut entries = derive(&lines).into_iter().peekable();
     let mut arranged = Vec::new();
@@ -47,9 +47,9 @@ fn with_derived_entries(lines: &Lines, derive: fn(&Lines) -> Vec<DerivedEntry>) 
             arranged.push(Line::of_entry(&entry, row.line));
         }
     }
-    let mut lines = lines.rearranged(arranged.into_iter(), Flags::DERIVED);
+    let mut lines = lines.rearranged(arranged.into_iter(), RowFlags::DERIVED);
     for row in &mut lines.table.rows {
-        if row.is_loaded() && !row.has(Flags::DERIVED) {
+        if row.is_loaded() && !row.has(RowFlags::DERIVED) {
             row.kind = Kind::Bookkeeping;
             row.id = Key::MISSING;
             row.references = 0;

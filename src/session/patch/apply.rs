@@ -6,7 +6,7 @@ use super::{Fate, LineChange, Patch};
 use crate::error::Result;
 use crate::read::dialect::boundary_field;
 use crate::read::lines::Line;
-use crate::read::row::{Flags, Kind, Pointer, RowId};
+use crate::read::row::{Kind, Pointer, RowFlags, RowId};
 use crate::session::Session;
 
 /// A session after a patch, and where its lines went.
@@ -122,7 +122,7 @@ impl<'s> Arrangement<'s> {
     }
 
     fn finish(mut self) -> Result<Patched> {
-        let mut lines = self.old.lines.rearranged(self.lines.into_iter(), Flags::empty());
+        let mut lines = self.old.lines.rearranged(self.lines.into_iter(), RowFlags::empty());
         lines.end_at_a_cut = false;
         self.old.dialect.forget_lost_clues(&mut lines);
         // A rejoined line that still does not parse was damaged before it was wrapped, so Pi never counted it.

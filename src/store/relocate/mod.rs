@@ -14,10 +14,10 @@ use serde::Serialize;
 
 use crate::edit::{self, Writer};
 use crate::error::{Error, Result, StoreError};
+use crate::json::{serialize_optional_path, serialize_path};
 use crate::read::dialect::Reach;
 use crate::session::Session;
 use crate::session::patch::Patch;
-use crate::words::{serialize_optional_path, serialize_path};
 use side_files::OldFolders;
 
 /// The move of a project from one folder to another.

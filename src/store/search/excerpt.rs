@@ -7,7 +7,7 @@ use memchr::{memchr, memchr_iter, memrchr};
 
 use super::sieve::line_end;
 use crate::message::BlockKind;
-use crate::read::row::{Flags, Kind, RowId};
+use crate::read::row::{Kind, RowFlags, RowId};
 use crate::read::source::Source;
 use crate::session::Session;
 
@@ -59,7 +59,7 @@ fn stands_alone(session: &Session, at: RowId) -> bool {
     if !row.kind.is_node() || !row.id.is_id() {
         return false;
     }
-    if !row.has(Flags::NEEDS_READING) {
+    if !row.has(RowFlags::NEEDS_READING) {
         return true;
     }
     // A block that Pi does not have may be a dialect's, and the clue to that dialect may be on any other line.

@@ -69,7 +69,8 @@ pub(crate) static JUNK_LINE: Rule = Rule {
     repair: "The line is removed.",
 };
 
-pub(crate) static NO_ENTRIES: Rule = Rule {
+/// The file holds nothing of a session.
+pub static NO_ENTRIES: Rule = Rule {
     code: "session_corrupt::no_entries",
     severity: Severity::Error,
     summary: "the file holds no session entry",

@@ -16,7 +16,7 @@ use crate::check::pass::Pass;
 use crate::check::sending::call_changes::{CallChange, CallEditor};
 use crate::check::sending::complaint::Complaint;
 use crate::message::Call;
-use crate::read::row::Flags;
+use crate::read::row::RowFlags;
 use ids::IdChecker;
 use names::NameChecker;
 
@@ -42,7 +42,7 @@ pub(super) fn bad_calls(pass: &mut Pass) {
         if !outline.is_good_reply() || outline.calls.is_empty() {
             continue;
         }
-        let can_go_by_row = !must_read_all && !outline.flags.contains(Flags::NEEDS_READING);
+        let can_go_by_row = !must_read_all && !outline.flags.contains(RowFlags::NEEDS_READING);
         if can_go_by_row && ids.claim_all(&outline.calls).is_ok() {
             continue;
         }

@@ -13,7 +13,7 @@ use super::LOST_BOUNDARY;
 use crate::check::pass::Pass;
 use crate::check::rules::header::WRONG_VERSION;
 use crate::read::dialect::boundary_field;
-use crate::read::row::{Flags, Kind, Pointer, RowId};
+use crate::read::row::{Kind, Pointer, RowFlags, RowId};
 use crate::session::Session;
 
 /// The entries on a path that could be a boundary for a compaction at its end.
@@ -55,7 +55,7 @@ fn has_lost_its_boundary(pass: &Pass, compaction: RowId) -> bool {
         return pass.notes.revived_compactions.contains(&row.line) && session.target(compaction).is_none();
     }
     // One that carries its kept messages needs no boundary.
-    if row.has(Flags::HAS_TAIL) {
+    if row.has(RowFlags::HAS_TAIL) {
         return false;
     }
     let names_none = matches!(session.table().pointer_of(row), Pointer::Id(key) if !key.is_id());

@@ -12,6 +12,7 @@ use serde_json::json;
 use uuid::Uuid;
 use xxhash_rust::xxh3::xxh3_128;
 
+use crate::environment::Environment;
 use crate::message::Entry;
 use crate::session::{Header, Session, version_of_entries};
 use crate::{json, time};
@@ -99,7 +100,7 @@ fn time_of_first_entry(session: &Session) -> Option<i64> {
 fn guess_cwd(session: &Session) -> String {
     match cwd_of_neighbours(session.path()) {
         Some(cwd) => cwd,
-        None => std::env::current_dir().unwrap_or_default().to_string_lossy().into_owned(),
+        None => Environment::current().unwrap_or_default().cwd.to_string_lossy().into_owned(),
     }
 }
 

@@ -6,7 +6,7 @@ use crate::check::pass::Pass;
 use crate::check::sending::content::{ChangeMade, stored_blocks};
 use crate::json;
 use crate::message::{Block, BlockKind};
-use crate::read::row::{Flags, Kind};
+use crate::read::row::{Kind, RowFlags};
 use crate::session::Session;
 use crate::session::history::{History, Outline};
 use crate::session::image::{Flaw, Image, examine};
@@ -62,9 +62,9 @@ pub(super) fn find_images(pass: &Pass) -> Vec<SentImage> {
 /// Pi sends any block that is not text as an image, except in a result that has no real image.
 fn may_send_images(outline: &Outline) -> bool {
     if outline.kind == Kind::ToolResult {
-        return outline.flags.contains(Flags::HAS_IMAGE);
+        return outline.flags.contains(RowFlags::HAS_IMAGE);
     }
-    outline.is_prompt() && outline.flags.intersects(Flags::HAS_IMAGE | Flags::NEEDS_READING)
+    outline.is_prompt() && outline.flags.intersects(RowFlags::HAS_IMAGE | RowFlags::NEEDS_READING)
 }
 
 fn images_at(session: &Session, history: &History, place: usize) -> Vec<SentImage> {

@@ -3,7 +3,7 @@
 use super::stored_reply_with_call;
 use crate::check::pass::Pass;
 use crate::check::{Rule, Severity};
-use crate::read::row::{Flags, Kind, RowId};
+use crate::read::row::{Kind, RowFlags, RowId};
 
 pub(crate) static SPLIT_BATCH: Rule = Rule {
     code: "provider_reject::split_batch",
@@ -18,7 +18,7 @@ pub(crate) fn split_batch(pass: &mut Pass) {
     let session = pass.session;
     let Some(compaction) = pass.compaction_in_force() else { return };
     // A compaction that carries its kept messages has no boundary to move.
-    if session.has(compaction, Flags::HAS_TAIL) {
+    if session.has(compaction, RowFlags::HAS_TAIL) {
         return;
     }
     let Some(reply) = folded_reply_with_kept_result(pass, compaction) else { return };

@@ -4,7 +4,7 @@ use super::{MOST_ENTRIES_BETWEEN, as_message, reply_above, stored_reply_with_cal
 use crate::check::pass::{LONGEST_SHOWN_ID, Pass};
 use crate::check::{Rule, Severity};
 use crate::message::Pairing;
-use crate::read::row::{Flags, Kind, RowId};
+use crate::read::row::{Kind, RowFlags, RowId};
 use crate::words::gist;
 
 pub(crate) static ORPHAN_RESULT: Rule = Rule {
@@ -54,7 +54,7 @@ fn mend_orphan(pass: &mut Pass, place: usize) {
         (as_message::convert_in_place(pass, item), "turn it into a message")
     };
     let call = gist(&converted.call_id, LONGEST_SHOWN_ID);
-    let failed_reply = reply_above(pass, item.row).filter(|&reply| session.has(reply, Flags::FAILED));
+    let failed_reply = reply_above(pass, item.row).filter(|&reply| session.has(reply, RowFlags::FAILED));
     let message = if is_call_in_the_file {
         format!("the call {call} was edited or folded out of the context, and its result was not")
     } else if let Some(reply) = failed_reply {

@@ -51,7 +51,7 @@ pub fn open_with_report(app: &App, name: Option<&Path>, totals: Totals) -> Outco
     let session = file.open(ReadOptions { totals, progress: &|bytes| progress.advance(bytes) })?;
     app.ui.watch(&session);
     let report = check::validate(&session, &check::Options::default())?;
-    if let Some(finding) = report.findings.iter().find(|finding| finding.rule.name() == "no_entries") {
+    if let Some(finding) = report.findings.iter().find(|finding| finding.rule == &check::NO_ENTRIES) {
         return Err(Refusal::NoEntries { path: file.path, finding: finding.message.clone() }.into());
     }
     Ok((session, report))

@@ -1,6 +1,6 @@
 //! The body of an entry on a page, in the pieces that `blocks.html` draws.
 
-use pisess::words::{count, size};
+use crate::words::{count, size};
 use pisess::{Kind, Part, View};
 
 use super::prose;

@@ -2,9 +2,9 @@
 
 use std::io;
 
+use crate::words::count;
 use askama::Template;
 use pisess::replay::{ModelReport, ReplayReport, StepReport};
-use pisess::words::count;
 use pisess::{Session, View};
 
 use super::{Page, diff, fill};

@@ -2,8 +2,8 @@
 
 use std::io::{self, Write};
 
+use crate::words::count;
 use askama::Template;
-use pisess::words::count;
 use pisess::{RowId, View};
 
 use super::blocks::{HtmlBlock, blocks_of, class_of};

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use pisess::words::count;
+use crate::words::count;
 
 use super::findings::write_fixes;
 use crate::cli::text::{fit, safe_line};

@@ -3,8 +3,8 @@
 use std::io::{self, Write};
 use std::path::Path;
 
+use crate::words::count;
 use pisess::check::{Finding, Report, Tip};
-use pisess::words::count;
 
 use crate::cli::text::{fit, pad, safe_line, shell_path};
 use crate::cli::ui::style::DIM;

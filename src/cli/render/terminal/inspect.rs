@@ -2,8 +2,8 @@
 
 use std::io::{self, Write};
 
+use crate::words::{number, size};
 use pisess::Usage;
-use pisess::words::{number, size};
 
 use super::table::{Column, table};
 use crate::cli::text::{fit, fit_end, money, pad, safe_line, safe_path};

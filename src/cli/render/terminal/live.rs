@@ -1,10 +1,10 @@
 //! What is shown while a replay runs: its events, the answer as it comes, or a progress bar.
 
-use pisess::json::{items, text};
+use pisess::Part;
 use pisess::replay::{DeltaKind, Event, StepReport};
 use serde_json::Value;
 
-use crate::cli::hints;
+use crate::cli::hints::replay::{name_flag, name_flags, with_cure};
 use crate::cli::render::json;
 use crate::cli::text::{safe, safe_line};
 use crate::cli::ui::style::{BLUE, BOLD};
@@ -41,19 +41,35 @@ impl LiveDisplay {
     }
 }
 
+/// An event as JSON, with the command line's hints in its messages.
 fn encode_event(event: Event) -> String {
-    let Event::AgentEnd { report } = event else { return json::encode(&event) };
-    let mut report = report.clone();
-    hints::replay::name_limit_flags(&mut report);
-    json::encode(&Event::AgentEnd { report: &report })
+    match event {
+        Event::AutoRetryStart { model, step, attempt, delay_ms, error_message, cure } => {
+            let error_message = &with_cure(error_message, cure);
+            json::encode(&Event::AutoRetryStart { model, step, attempt, delay_ms, error_message, cure })
+        }
+        Event::TurnEnd { model, step, message, result } => {
+            let mut result = result.clone();
+            if let Some(fault) = &mut result.fault {
+                name_flag(fault);
+            }
+            json::encode(&Event::TurnEnd { model, step, message, result: &result })
+        }
+        Event::AgentEnd { report } => {
+            let mut report = report.clone();
+            name_flags(&mut report);
+            json::encode(&Event::AgentEnd { report: &report })
+        }
+        _ => json::encode(&event),
+    }
 }
 
 fn show_progress(ui: &Ui, bar: &ProgressBar, event: Event) {
     match event {
         Event::TurnStart { .. } => bar.show(),
         Event::TurnEnd { .. } => bar.advance(1),
-        Event::AutoRetryStart { step, delay_ms, error_message, .. } => {
-            bar.suspend(|| warn_of_retry(ui, step, delay_ms, error_message));
+        Event::AutoRetryStart { step, delay_ms, error_message, cure, .. } => {
+            bar.suspend(|| warn_of_retry(ui, step, delay_ms, &with_cure(error_message, cure)));
         }
         _ => {}
     }
@@ -65,10 +81,10 @@ fn show_answer(ui: &Ui, event: Event) {
             ui.print_live(&safe(piece.delta));
         }
         Event::TurnEnd { message, result, .. } if result.fault.is_none() => finish_answer(ui, message, result),
-        Event::AutoRetryStart { step, delay_ms, error_message, .. } => {
+        Event::AutoRetryStart { step, delay_ms, error_message, cure, .. } => {
             // The answer may have broken off in the middle of a line.
             ui.print_live("\n");
-            warn_of_retry(ui, step, delay_ms, error_message);
+            warn_of_retry(ui, step, delay_ms, &with_cure(error_message, cure));
         }
         _ => {}
     }
@@ -76,12 +92,12 @@ fn show_answer(ui: &Ui, event: Event) {
 
 /// Prints what was not streamed: the calls, and the text of a reply that an earlier run had saved.
 fn finish_answer(ui: &Ui, message: &Value, result: &StepReport) {
-    for block in items(&message["content"]) {
-        match text(&block["type"]) {
-            "text" if result.is_saved => ui.print_live(&safe(text(&block["text"]))),
-            "toolCall" => {
-                let call = ui.screen().paint(BLUE, format!("→ {} (not run)", safe_line(text(&block["name"]))));
-                let arguments = arguments_text(&block["arguments"], Length::Full);
+    for part in Part::all_in(message.clone()) {
+        match part {
+            Part::Text { text } if result.is_saved => ui.print_live(&safe(&text)),
+            Part::Call { name, arguments, .. } => {
+                let call = ui.screen().paint(BLUE, format!("→ {} (not run)", safe_line(&name)));
+                let arguments = arguments_text(&arguments, Length::Full);
                 ui.print_live(&format!("\n{call}\n{}", safe(&arguments)));
             }
             _ => {}

@@ -3,8 +3,8 @@
 use std::io::{self, Write};
 use std::path::Path;
 
+use crate::words::{count, number, size};
 use pisess::store::ListedSession;
-use pisess::words::{count, number, size};
 use rayon::prelude::*;
 
 use super::table::{Column, table};

@@ -1,7 +1,7 @@
 //! The plans that `replay` and `doctor` show before they send anything.
 
+use crate::words::number;
 use pisess::config::Setting;
-use pisess::words::number;
 
 use crate::cli::text::{pad, safe_line};
 use crate::cli::ui::Screen;

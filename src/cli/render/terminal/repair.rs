@@ -3,8 +3,8 @@
 use std::io::{self, Write};
 use std::path::Path;
 
+use crate::words::count;
 use pisess::check::{Finding, Remedy};
-use pisess::words::count;
 
 use super::findings::{LINE_LABEL_WIDTH, candidate, line_label, write_fixes};
 use super::saved::{write_destination, write_dry_run_notice, write_restart_notice};

@@ -3,8 +3,8 @@
 use std::io::{self, Write};
 use std::path::Path;
 
+use crate::words::number;
 use pisess::replay::{ModelReport, ReplayMode};
-use pisess::words::number;
 
 use super::table::{Column, table};
 use crate::cli::text::{open_in_pi, safe_line, safe_path, shell_path};

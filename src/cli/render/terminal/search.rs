@@ -3,9 +3,9 @@
 use std::io::{self, Write};
 use std::path::Path;
 
+use crate::words::count;
 use pisess::Kind;
 use pisess::store::Hit;
-use pisess::words::count;
 use unicode_width::UnicodeWidthStr;
 
 use super::kind_style;

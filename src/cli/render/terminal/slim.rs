@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::path::Path;
 
-use pisess::words::{number, size};
+use crate::words::{number, size};
 
 use super::saved::{write_destination, write_dry_run_notice, write_restart_notice};
 use crate::cli::text::safe_path;

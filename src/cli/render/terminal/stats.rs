@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use pisess::words::count;
+use crate::words::count;
 
 use super::table::{Column, table};
 use crate::cli::text::{money, percent, rounded_count};

@@ -2,8 +2,8 @@
 
 use std::io::{self, Write};
 
+use crate::words::gist;
 use anstyle::Style;
-use pisess::words::gist;
 use pisess::{Kind, Part, View};
 use textwrap::WrapAlgorithm;
 

@@ -3,8 +3,8 @@
 use std::io::{self, Write};
 use std::path::Path;
 
+use crate::words::count;
 use pisess::check::{Finding, Report, Severity};
-use pisess::words::count;
 
 use super::diagnostic;
 use super::findings::{candidate, guess_mark};

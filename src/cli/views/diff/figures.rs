@@ -3,9 +3,9 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
+use crate::words::number;
 use jiff::SignedDuration;
 use pisess::diff::Branch;
-use pisess::words::number;
 
 use crate::cli::text::money;
 use crate::cli::views::NO_FIGURE;

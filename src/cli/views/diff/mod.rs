@@ -5,9 +5,9 @@ mod json;
 
 use std::collections::BTreeMap;
 
+use crate::words::count;
 use pisess::RowId;
 use pisess::diff::{AlignmentStep, Branch, Diff};
-use pisess::words::count;
 use serde::Serialize;
 
 use super::Length;

@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
+use crate::words::{count, number};
 use pisess::config::{Setting, TargetModel};
 use pisess::replay::{Estimate, Options, Replay, ReplayMode};
-use pisess::words::{count, number};
 use serde::Serialize;
 
 use crate::cli::hints;

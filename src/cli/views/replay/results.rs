@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use crate::words::number;
+use pisess::config::ThinkingLevel;
 use pisess::replay::{ModelReport, ReplayMode, ReplayReport, StepReport};
-use pisess::words::number;
 
 use crate::cli::text::{money, percent};
 use crate::cli::views::NO_FIGURE;
@@ -51,7 +52,11 @@ impl ReplayResults<'_> {
 
 /// The model with its thinking level, as `--model` takes it.
 pub fn model_name(model: &ModelReport) -> String {
-    if model.thinking == "off" { model.model.clone() } else { format!("{}:{}", model.model, model.thinking) }
+    if model.thinking == ThinkingLevel::Off.name() {
+        model.model.clone()
+    } else {
+        format!("{}:{}", model.model, model.thinking)
+    }
 }
 
 /// How a step's calls compare with the recorded ones.
