@@ -23,7 +23,7 @@ use clap::Parser;
 use clock::Race;
 use fastrand::Rng;
 use inputs::Shape;
-use pisess::{Session, check, words};
+use pisess::{Session, check};
 
 /// Time every command and the main library calls, each beside its peers in the same run
 #[derive(Parser)]
@@ -86,7 +86,7 @@ fn time_paths(paths: &[PathBuf], scratch: &Path) {
 }
 
 fn title(path: &Path, bytes: u64) -> String {
-    format!("{}, {}", path.file_name().unwrap_or_default().to_string_lossy(), words::size(bytes))
+    format!("{}, {:.1} MB", path.file_name().unwrap_or_default().to_string_lossy(), bytes as f64 / 1e6)
 }
 
 fn time_file(path: &Path, scratch: &Path) {

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use super::ThinkingLevel;
+use super::Thinking;
 use super::catalogue::{Catalogue, KnownModel};
 use super::keys::Keyring;
 use super::setting::SettingSource;
@@ -62,7 +62,7 @@ pub(super) struct ModelName<'a> {
 pub(super) struct ChosenModel<'a> {
     pub name: ModelName<'a>,
     /// The level that followed a `:`.
-    pub thinking: Option<ThinkingLevel>,
+    pub thinking: Option<Thinking>,
 }
 
 /// A model in the catalogue that may be the one that is meant.
@@ -113,7 +113,7 @@ impl<'a> ModelChooser<'a> {
         Ok(ChosenModel { name, thinking })
     }
 
-    fn split_off_level(&self, typed: &'a str) -> (&'a str, Option<ThinkingLevel>) {
+    fn split_off_level(&self, typed: &'a str) -> (&'a str, Option<Thinking>) {
         let Some((id, ending)) = typed.rsplit_once(':') else { return (typed, None) };
         let Ok(level) = ending.parse() else { return (typed, None) };
         // An id may itself hold `:`, so the whole text is tried first.

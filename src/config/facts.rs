@@ -5,7 +5,7 @@
 
 use serde_json::{Value, json};
 
-use super::ThinkingLevel;
+use super::Thinking;
 use super::price::PriceList;
 use crate::json::{self, text};
 use crate::message::json_view;
@@ -191,21 +191,21 @@ impl ModelFacts {
     }
 
     /// The model's own word for a level, where it has one.
-    pub(super) fn word_for(&self, level: ThinkingLevel) -> Option<&str> {
+    pub(super) fn word_for(&self, level: Thinking) -> Option<&str> {
         self.level_mapping(level)?.as_str()
     }
 
-    pub(super) fn allows(&self, level: ThinkingLevel) -> bool {
+    pub(super) fn allows(&self, level: Thinking) -> bool {
         if !self.can_reason() {
             return false;
         }
         match self.level_mapping(level) {
             Some(word) => !word.is_null(),
-            None => level <= ThinkingLevel::High,
+            None => level <= Thinking::High,
         }
     }
 
-    fn level_mapping(&self, level: ThinkingLevel) -> Option<&Value> {
+    fn level_mapping(&self, level: Thinking) -> Option<&Value> {
         self.0["thinkingLevelMap"].get(level.name())
     }
 

@@ -1,7 +1,7 @@
 //! Settings from the environment, `agent.config.*` and Pi's own files. Nothing here writes.
 //!
 //! Everything starts from an [`Environment`]. It finds the [`SessionFolder`], and turns the user's [`Flags`] into the
-//! [`TargetModel`] that a replay asks.
+//! [`Target`] that a replay asks.
 
 mod agent;
 mod base_url;
@@ -28,7 +28,7 @@ pub use preferences::Flags;
 pub(crate) use price::BilledTokens;
 pub use setting::Setting;
 pub(crate) use target::Credentials;
-pub use target::TargetModel;
-pub use thinking::ThinkingLevel;
+pub use target::Target;
+pub use thinking::Thinking;
 
 pub use crate::environment::Environment;

@@ -6,7 +6,7 @@ use reqwest::Url;
 use super::agent::{AgentConfig, ProviderSection};
 use super::pi_settings::PiSettings;
 use super::setting::{SettingSource, Sourced};
-use super::{ThinkingLevel, base_url};
+use super::{Thinking, base_url};
 use crate::error::{ConfigError, Result};
 use crate::session::limits::Api;
 use crate::{RowId, Session, json};
@@ -25,7 +25,7 @@ pub struct Flags {
     /// The variable that holds the key.
     pub api_key_env: Option<String>,
     /// The thinking level.
-    pub thinking: Option<ThinkingLevel>,
+    pub thinking: Option<Thinking>,
     /// The most tokens in a reply.
     pub max_tokens: Option<u64>,
 }
@@ -35,7 +35,7 @@ pub struct Flags {
 pub(super) struct RecordedSettings {
     provider: Option<String>,
     model: String,
-    thinking: Option<ThinkingLevel>,
+    thinking: Option<Thinking>,
 }
 
 impl RecordedSettings {
@@ -174,7 +174,7 @@ impl<'a> Preferences<'a> {
     }
 
     /// The level that the user gave for this run, by itself or after the model's name.
-    pub fn given_thinking(&self, after_model: Option<ThinkingLevel>) -> Option<Sourced<ThinkingLevel>> {
+    pub fn given_thinking(&self, after_model: Option<Thinking>) -> Option<Sourced<Thinking>> {
         match self.flags.thinking {
             Some(level) => Some(Sourced::new(level, SettingSource::ThinkingFlag)),
             None => after_model.map(|level| Sourced::new(level, SettingSource::ModelFlag)),
@@ -182,10 +182,10 @@ impl<'a> Preferences<'a> {
     }
 
     /// The level to ask for if the user gave none.
-    pub fn usual_thinking(&self) -> Sourced<ThinkingLevel> {
+    pub fn usual_thinking(&self) -> Sourced<Thinking> {
         match self.recorded.thinking {
             Some(level) => Sourced::new(level, SettingSource::Session),
-            None => Sourced::new(ThinkingLevel::Off, SettingSource::Default),
+            None => Sourced::new(Thinking::Off, SettingSource::Default),
         }
     }
 }

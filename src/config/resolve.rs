@@ -16,7 +16,7 @@ use super::preferences::{Preferences, RecordedSettings, WantedModel, parse_api};
 use super::secret::SecretValue;
 use super::setting::{SettingSource, Sourced};
 use super::target::ProxySettings;
-use super::{Environment, Flags, Setting, TargetModel, ThinkingLevel, base_url, routing};
+use super::{Environment, Flags, Setting, Target, Thinking, base_url, routing};
 use crate::error::{ConfigError, KeyError, Result};
 use crate::session::limits::Api;
 use crate::{RowId, Session, json};
@@ -27,7 +27,7 @@ const USUAL_PATIENCE: Duration = Duration::from_secs(300);
 
 impl Environment {
     /// The model to ask. `recorded` is a session and the entry whose model is the last resort.
-    pub fn target(&self, flags: &Flags, recorded: Option<(&Session, RowId)>) -> Result<TargetModel> {
+    pub fn target(&self, flags: &Flags, recorded: Option<(&Session, RowId)>) -> Result<Target> {
         let mut config = AgentConfig::load(self)?;
         let recorded = recorded.map(|(session, leaf)| RecordedSettings::at(session, leaf)).unwrap_or_default();
         let settings = PiSettings::load(self)?;
@@ -92,7 +92,7 @@ impl ModelLookup<'_> {
     }
 }
 
-/// Where the settings of a [`TargetModel`] come from.
+/// Where the settings of a [`Target`] come from.
 struct TargetSources {
     model: SettingSource,
     url: SettingSource,
@@ -109,7 +109,7 @@ struct TargetResolver<'a> {
 }
 
 impl TargetResolver<'_> {
-    fn resolve(&self) -> Result<TargetModel> {
+    fn resolve(&self) -> Result<Target> {
         let given_url = self.preferences.url()?;
         let given_api = self.preferences.api()?;
         let mut lookup = self.look_up_model(given_url.as_ref(), given_api.as_ref())?;
@@ -133,7 +133,7 @@ impl TargetResolver<'_> {
         let thinking = self.settle_thinking(lookup.chosen.thinking, &mut lookup.known.facts);
         let owner = lookup.owner_of(&url.value);
         let settings = self.preferences.settings;
-        let mut target = TargetModel {
+        let mut target = Target {
             provider,
             model: lookup.chosen.name.id.to_owned(),
             api: api.value,
@@ -206,13 +206,13 @@ impl TargetResolver<'_> {
     }
 
     /// The level that was asked for, or the nearest that the model allows.
-    fn settle_thinking(&self, after_model: Option<ThinkingLevel>, facts: &mut ModelFacts) -> Sourced<ThinkingLevel> {
+    fn settle_thinking(&self, after_model: Option<Thinking>, facts: &mut ModelFacts) -> Sourced<Thinking> {
         let given = self.preferences.given_thinking(after_model);
-        if given.as_ref().is_some_and(|level| level.value != ThinkingLevel::Off) {
+        if given.as_ref().is_some_and(|level| level.value != Thinking::Off) {
             facts.assume_reasoning();
         }
         let asked = given.unwrap_or_else(|| self.preferences.usual_thinking());
-        let allowed = asked.value.nearest_first().find(|&level| facts.allows(level)).unwrap_or(ThinkingLevel::Off);
+        let allowed = asked.value.nearest_first().find(|&level| facts.allows(level)).unwrap_or(Thinking::Off);
         if allowed == asked.value { asked } else { Sourced::new(allowed, SettingSource::ModelLimit) }
     }
 
@@ -252,7 +252,7 @@ fn is_users_loopback(url: &Sourced<Url>) -> bool {
 }
 
 /// The settings to show to the user before anything is sent.
-fn describe(target: &TargetModel, sources: &TargetSources) -> Vec<Setting> {
+fn describe(target: &Target, sources: &TargetSources) -> Vec<Setting> {
     let mut settings = vec![
         Setting::new("model", target.name(), &sources.model),
         Setting::new("url", target.base_url.as_str().trim_end_matches('/'), &sources.url),
@@ -270,13 +270,13 @@ fn describe(target: &TargetModel, sources: &TargetSources) -> Vec<Setting> {
     settings
 }
 
-fn describe_thinking(target: &TargetModel) -> String {
+fn describe_thinking(target: &Target) -> String {
     let level = target.thinking.name();
     let has_budget = target.api == Api::Anthropic && target.is_asked_to_think() && !target.facts.thinks_adaptively();
     if has_budget { format!("{level}, but off within a tool loop that another model began") } else { level.to_owned() }
 }
 
-fn describe_price(target: &TargetModel, source: &SettingSource) -> Setting {
+fn describe_price(target: &Target, source: &SettingSource) -> Setting {
     let Some(prices) = target.facts.prices() else {
         return Setting::new("price", "unknown", &SettingSource::Unstated);
     };

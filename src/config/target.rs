@@ -9,14 +9,14 @@ use super::facts::ModelFacts;
 use super::keys::ApiKey;
 use super::price::{BilledTokens, RequestCost};
 use super::secret::SecretValue;
-use super::{Environment, Setting, ThinkingLevel, base_url};
+use super::{Environment, Setting, Thinking, base_url};
 use crate::error::Result;
 use crate::session::limits::{Api, FEWEST_IMAGES};
 use crate::session::recipient::Recipient;
 
 /// A model and the way to it. [`Environment::target`] makes one.
 #[derive(Clone)]
-pub struct TargetModel {
+pub struct Target {
     /// The provider's name in Pi, or `custom`.
     pub provider: String,
     /// The model's id.
@@ -24,7 +24,7 @@ pub struct TargetModel {
     /// The protocol.
     pub api: Api,
     /// The level that is asked for.
-    pub thinking: ThinkingLevel,
+    pub thinking: Thinking,
     /// Each setting, with its source.
     pub settings: Vec<Setting>,
     /// Whether it is on this machine, at a URL from a flag or from Pi's own files. Sending to any other needs a yes.
@@ -73,7 +73,7 @@ fn proxy_variable<'a>(environment: &'a Environment, name: &str) -> Option<&'a St
     variables.get(name).or(variables.get(&name.to_lowercase()))
 }
 
-/// The secrets for one [`TargetModel`].
+/// The secrets for one [`Target`].
 pub(crate) struct Credentials {
     pub key: Option<String>,
     /// Whether the key goes in the `Authorization` header on any protocol.
@@ -82,7 +82,7 @@ pub(crate) struct Credentials {
     pub headers: Vec<(String, String)>,
 }
 
-impl TargetModel {
+impl Target {
     /// `provider/model`.
     pub fn name(&self) -> String {
         format!("{}/{}", self.provider, self.model)
@@ -138,7 +138,7 @@ impl TargetModel {
     }
 
     pub(crate) fn is_asked_to_think(&self) -> bool {
-        self.thinking != ThinkingLevel::Off
+        self.thinking != Thinking::Off
     }
 
     /// The model's own word for the level of thinking, where it has one.

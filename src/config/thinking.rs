@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 /// How hard a model is asked to think, from least to most.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub enum ThinkingLevel {
+pub enum Thinking {
     /// The model answers without thinking.
     #[default]
     Off,
@@ -22,7 +22,7 @@ pub enum ThinkingLevel {
     Max,
 }
 
-impl ThinkingLevel {
+impl Thinking {
     const ALL: [Self; 7] = [Self::Off, Self::Minimal, Self::Low, Self::Medium, Self::High, Self::XHigh, Self::Max];
 
     /// Pi's name for the level.
@@ -39,17 +39,17 @@ impl ThinkingLevel {
     }
 
     /// The levels to try in place of this one: itself, those above it, then those below it, the nearest first.
-    pub(super) fn nearest_first(self) -> impl Iterator<Item = ThinkingLevel> {
+    pub(super) fn nearest_first(self) -> impl Iterator<Item = Thinking> {
         let upwards = Self::ALL.into_iter().filter(move |level| *level >= self);
         let downwards = Self::ALL.into_iter().rev().filter(move |level| *level < self);
         upwards.chain(downwards)
     }
 }
 
-impl FromStr for ThinkingLevel {
+impl FromStr for Thinking {
     type Err = String;
 
-    fn from_str(name: &str) -> Result<ThinkingLevel, String> {
+    fn from_str(name: &str) -> Result<Thinking, String> {
         let found = Self::ALL.into_iter().find(|level| level.name().eq_ignore_ascii_case(name));
         found.ok_or_else(|| format!("use one of {}", Self::ALL.map(Self::name).join(", ")))
     }

@@ -19,7 +19,7 @@ const LAST_REPLY_LENGTH: usize = 200;
 /// What happened on one branch after the base.
 #[derive(Clone, Debug, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct BranchActivity {
+pub struct Summary {
     /// The start of each prompt.
     pub prompts: Vec<String>,
     /// How many replies there are.
@@ -44,9 +44,9 @@ pub struct BranchActivity {
     pub seconds: u64,
 }
 
-impl BranchActivity {
-    pub(super) fn of(session: &Session, rows: &[RowId]) -> BranchActivity {
-        let mut activity = BranchActivity::default();
+impl Summary {
+    pub(super) fn of(session: &Session, rows: &[RowId]) -> Summary {
+        let mut activity = Summary::default();
         let mut first_time = None;
         let mut last_time = None;
         for batch in rows.chunks(BATCH_SIZE) {

@@ -12,7 +12,7 @@ const PATIENCE: Duration = Duration::from_millis(500);
 
 /// One step of the alignment. A number that names an item is a place for [`Branch::view`](super::Branch::view).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum AlignmentStep {
+pub enum Step {
     /// This many items say the same on both sides.
     Same(usize),
     /// Only the left side has this item.
@@ -24,13 +24,13 @@ pub enum AlignmentStep {
 }
 
 /// First matches the items that are equal. Then, in each gap between those, pairs items by role and tool.
-pub(super) fn align(left: &[ItemHashes], right: &[ItemHashes]) -> Vec<AlignmentStep> {
+pub(super) fn align(left: &[ItemHashes], right: &[ItemHashes]) -> Vec<Step> {
     let by_content = diff_hashes(&contents(left), &contents(right), Instant::now() + PATIENCE);
     let mut aligner = Aligner { left, right, deadline: Instant::now() + PATIENCE, steps: Vec::new() };
     for operation in by_content {
         let (tag, left_places, right_places) = operation.as_tag_tuple();
         if tag == DiffTag::Equal {
-            aligner.steps.push(AlignmentStep::Same(left_places.len()));
+            aligner.steps.push(Step::Same(left_places.len()));
         } else {
             aligner.pair_by_role(left_places, right_places);
         }
@@ -55,7 +55,7 @@ struct Aligner<'a> {
     left: &'a [ItemHashes],
     right: &'a [ItemHashes],
     deadline: Instant,
-    steps: Vec<AlignmentStep>,
+    steps: Vec<Step>,
 }
 
 impl Aligner<'_> {
@@ -71,8 +71,8 @@ impl Aligner<'_> {
                     self.push_pair(left_place, right_place);
                 }
             } else {
-                self.steps.extend(left_places.map(AlignmentStep::Left));
-                self.steps.extend(right_places.map(AlignmentStep::Right));
+                self.steps.extend(left_places.map(Step::Left));
+                self.steps.extend(right_places.map(Step::Right));
             }
         }
     }
@@ -80,9 +80,9 @@ impl Aligner<'_> {
     fn push_pair(&mut self, left_place: usize, right_place: usize) {
         // A gap can hold equal items if the first pass ran out of time.
         if self.left[left_place].content == self.right[right_place].content {
-            self.steps.push(AlignmentStep::Same(1));
+            self.steps.push(Step::Same(1));
         } else {
-            self.steps.push(AlignmentStep::Changed(left_place, right_place));
+            self.steps.push(Step::Changed(left_place, right_place));
         }
     }
 }

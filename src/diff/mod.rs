@@ -7,10 +7,10 @@ mod words;
 
 use rayon::prelude::*;
 
-pub use activity::BranchActivity;
-pub use align::AlignmentStep;
+pub use activity::Summary;
+pub use align::Step;
 pub use content::body;
-pub use words::{TextChange, TextSpan, similarity, word_changes};
+pub use words::{Change, Span, similarity, word_changes};
 
 use crate::read::row::{Kind, RowId};
 use crate::session::context::ContextItem;
@@ -27,7 +27,7 @@ pub struct Diff<'s> {
     /// The entries up to the base, which they share.
     pub shared: usize,
     /// The alignment of the rest.
-    pub steps: Vec<AlignmentStep>,
+    pub steps: Vec<Step>,
 }
 
 impl<'s> Diff<'s> {
@@ -51,7 +51,7 @@ impl<'s> Diff<'s> {
 
     /// Whether both say the same.
     pub fn is_equal(&self) -> bool {
-        self.steps.iter().all(|step| matches!(step, AlignmentStep::Same(_)))
+        self.steps.iter().all(|step| matches!(step, Step::Same(_)))
     }
 }
 
@@ -66,12 +66,12 @@ pub struct Branch<'s> {
     /// Its entries after the base.
     pub rows: Vec<RowId>,
     /// What happened in those.
-    pub summary: BranchActivity,
+    pub summary: Summary,
     items: Vec<ComparedItem>,
 }
 
 impl Branch<'_> {
-    /// The entry or message that a [`AlignmentStep`] names.
+    /// The entry or message that a [`Step`] names.
     pub fn view(&self, place: usize) -> View {
         match &self.items[place] {
             ComparedItem::Entry(row) => comparable_view(self.session, *row),
@@ -143,7 +143,7 @@ impl<'s> ComparedPath<'s> {
             leaf: self.leaf,
             base: shared_rows.last().copied(),
             rows: own_rows.to_vec(),
-            summary: BranchActivity::of(self.session, own_rows),
+            summary: Summary::of(self.session, own_rows),
             items,
         }
     }

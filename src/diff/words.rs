@@ -22,7 +22,7 @@ const PATIENCE: Duration = Duration::from_millis(400);
 /// Which side a stretch of text is on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum TextChange {
+pub enum Change {
     /// Both.
     Same,
     /// The left only.
@@ -33,9 +33,9 @@ pub enum TextChange {
 
 /// A stretch of text, and which side it is on.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub struct TextSpan {
+pub struct Span {
     /// The side.
-    pub change: TextChange,
+    pub change: Change,
     /// The text.
     pub text: String,
 }
@@ -66,7 +66,7 @@ pub fn similarity(left: &str, right: &str) -> f64 {
 }
 
 /// Spans that give `old` without the added ones, and `new` without the removed ones.
-pub fn word_changes(old: &str, new: &str) -> Vec<TextSpan> {
+pub fn word_changes(old: &str, new: &str) -> Vec<Span> {
     let deadline = Instant::now() + PATIENCE;
     let old_lines: Vec<&str> = old.split_inclusive('\n').collect();
     let new_lines: Vec<&str> = new.split_inclusive('\n').collect();
@@ -129,7 +129,7 @@ fn push_by_word(spans: &mut SpanBuilder, lines: &TextPair, deadline: Instant) {
 /// Collects spans. Changes that touch become one removed span followed by one added span.
 #[derive(Default)]
 struct SpanBuilder {
-    spans: Vec<TextSpan>,
+    spans: Vec<Span>,
     /// What has been removed since the last unchanged text.
     removed: String,
     /// What has been added since then.
@@ -140,7 +140,7 @@ impl SpanBuilder {
     fn push(&mut self, pair: &TextPair) {
         if pair.tag == DiffTag::Equal {
             self.end_change();
-            self.append(TextChange::Same, pair.old.clone());
+            self.append(Change::Same, pair.old.clone());
         } else {
             self.push_as_changed(pair);
         }
@@ -153,22 +153,22 @@ impl SpanBuilder {
 
     fn end_change(&mut self) {
         let removed = std::mem::take(&mut self.removed);
-        self.append(TextChange::Removed, removed);
+        self.append(Change::Removed, removed);
         let added = std::mem::take(&mut self.added);
-        self.append(TextChange::Added, added);
+        self.append(Change::Added, added);
     }
 
-    fn append(&mut self, change: TextChange, text: String) {
+    fn append(&mut self, change: Change, text: String) {
         if text.is_empty() {
             return;
         }
         match self.spans.last_mut() {
             Some(last) if last.change == change => last.text += &text,
-            _ => self.spans.push(TextSpan { change, text }),
+            _ => self.spans.push(Span { change, text }),
         }
     }
 
-    fn finish(mut self) -> Vec<TextSpan> {
+    fn finish(mut self) -> Vec<Span> {
         self.end_change();
         self.spans
     }

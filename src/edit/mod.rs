@@ -26,6 +26,6 @@ pub(crate) use folders::{is_in_the_way, move_new, rebase};
 pub(crate) use journal::Journal;
 pub(crate) use new_file::is_taken;
 pub use provisional::abandon_writes;
-pub use slim::{Saving, SavingKind, SlimOptions, SlimPlan, slim};
+pub use slim::{Saving, SavingKind, Slim, SlimOptions, slim};
 pub use undo::{Undone, undo};
 pub use writer::{Replaced, Writer, replace, write_new};

@@ -6,7 +6,7 @@ use super::Conversation;
 use super::call_ids::CallIds;
 use super::content::{is_blank, without_images};
 use super::protocol::protocol_of;
-use crate::config::TargetModel;
+use crate::config::Target;
 use crate::json;
 use crate::message::{Block, BlockKind, Message, Role, Signature, Tool};
 use crate::session::limits::Api;
@@ -16,7 +16,7 @@ const BLOCKED_IMAGE: &str = "Image reading is disabled.";
 const OMITTED_IMAGE: &str = "(image omitted: model does not support images)";
 const OMITTED_TOOL_IMAGE: &str = "(tool image omitted: model does not support images)";
 
-pub(super) fn adapt(target: &TargetModel, conversation: &mut Conversation) {
+pub(super) fn adapt(target: &Target, conversation: &mut Conversation) {
     let mut adapter = HistoryAdapter {
         target,
         recipient: target.recipient(),
@@ -40,7 +40,7 @@ fn plain_tool(tool: &Tool) -> Tool {
 }
 
 struct HistoryAdapter<'a> {
-    target: &'a TargetModel,
+    target: &'a Target,
     recipient: Recipient,
     /// Anthropic's signatures hold only for the history that the thinking followed.
     keeps_own_thinking: bool,

@@ -10,7 +10,7 @@ use super::draft::StreamedKind;
 use super::fault::{Cause, Fault};
 use super::secrets::SentSecrets;
 use super::{EncodedRequest, diagnosis, http, stream};
-use crate::config::TargetModel;
+use crate::config::Target;
 use crate::error::Result;
 use crate::json;
 use crate::message::Message;
@@ -40,7 +40,7 @@ pub(crate) struct ModelReply {
 }
 
 pub(crate) struct Client<'t> {
-    target: &'t TargetModel,
+    target: &'t Target,
     http: reqwest::blocking::Client,
     headers: HeaderMap,
     secrets: SentSecrets,
@@ -49,7 +49,7 @@ pub(crate) struct Client<'t> {
 
 impl<'t> Client<'t> {
     /// Reads the key. Nothing is sent.
-    pub fn new(target: &'t TargetModel, max_retries: u32) -> Result<Self> {
+    pub fn new(target: &'t Target, max_retries: u32) -> Result<Self> {
         let credentials = target.credentials()?;
         let headers = http::headers(target, &credentials)?;
         let http = http::client(target)?;

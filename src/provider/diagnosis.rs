@@ -10,7 +10,7 @@ use super::fault::{Cause, Cure, Fault};
 use super::http::may_use_proxy;
 use super::protocol::protocol_of;
 use crate::check::is_overflow;
-use crate::config::TargetModel;
+use crate::config::Target;
 use crate::json::{self, text};
 use crate::message::json_view;
 use crate::session::limits::Api;
@@ -81,14 +81,14 @@ impl ProviderError {
 }
 
 /// An answer with an HTTP status that is no success.
-pub(super) fn of_response(target: &TargetModel, status: u16, headers: &HeaderMap, body: &str) -> Fault {
+pub(super) fn of_response(target: &Target, status: u16, headers: &HeaderMap, body: &str) -> Fault {
     let parsed = json::parse(body.as_bytes()).unwrap_or_default();
     let answer = ErrorAnswer { status, headers, body, error: ProviderError::in_answer(&parsed) };
     answer.fault(target, &format!("answered HTTP {status}"))
 }
 
 /// An error that came inside a stream, after a status that promised success.
-pub(super) fn of_streamed_error(target: &TargetModel, event: &Value) -> Fault {
+pub(super) fn of_streamed_error(target: &Target, event: &Value) -> Fault {
     let error = ProviderError::in_answer(event);
     let answer = ErrorAnswer {
         status: error.implied_status(),
@@ -108,7 +108,7 @@ struct ErrorAnswer<'a> {
 
 impl ErrorAnswer<'_> {
     /// `what_it_did` follows the host's name in the message.
-    fn fault(&self, target: &TargetModel, what_it_did: &str) -> Fault {
+    fn fault(&self, target: &Target, what_it_did: &str) -> Fault {
         let mut message = format!("{} {what_it_did}", target.host());
         let words = format!("{} {}", self.error.message().unwrap_or(self.body), self.error.upstream_message());
         let quoted = gist(&words, QUOTED_ERROR);
@@ -201,7 +201,7 @@ impl ServerTrouble {
             Self::NoCredit | Self::BadKey => Cause::Key,
             Self::TooLong => Cause::TooLong,
             Self::Passing => Cause::Unavailable,
-            Self::OtherRefusal => Cause::RequestRefused,
+            Self::OtherRefusal => Cause::Refused,
         }
     }
 
@@ -213,7 +213,7 @@ impl ServerTrouble {
         }
     }
 
-    fn advice(self, target: &TargetModel) -> Option<String> {
+    fn advice(self, target: &Target) -> Option<String> {
         let key = target.key_place();
         let advice = match self {
             Self::Redirect => "Redirects are not followed, so that no key goes astray; give the final base URL".into(),
@@ -234,7 +234,7 @@ impl ServerTrouble {
 }
 
 /// A request that got no answer at all.
-pub(super) fn of_transport(target: &TargetModel, error: &reqwest::Error) -> Fault {
+pub(super) fn of_transport(target: &Target, error: &reqwest::Error) -> Fault {
     if error.is_timeout() {
         return silence(target);
     }
@@ -262,7 +262,7 @@ fn root_cause(error: &reqwest::Error) -> String {
     cause.to_string()
 }
 
-pub(super) fn silence(target: &TargetModel) -> Fault {
+pub(super) fn silence(target: &Target) -> Fault {
     let host = target.host();
     let seconds = target.patience.as_secs_f64();
     Fault::new(Cause::Unavailable, format!("{host} timed out: it was silent for {seconds} s"))
@@ -270,21 +270,21 @@ pub(super) fn silence(target: &TargetModel) -> Fault {
 }
 
 /// An answer that is neither events nor JSON, such as a web page.
-pub(super) fn not_a_stream(target: &TargetModel, answer: &str) -> Fault {
+pub(super) fn not_a_stream(target: &Target, answer: &str) -> Fault {
     let host = target.host();
     let quoted = gist(answer, QUOTED_ANSWER);
     let message = format!("{host} answered with something other than a stream: {quoted}. {CHECK_THE_WAY}");
     Fault::new(Cause::Endpoint, message)
 }
 
-pub(super) fn plain_json(target: &TargetModel, answer: &Value) -> Fault {
+pub(super) fn plain_json(target: &Target, answer: &Value) -> Fault {
     let host = target.host();
     let quoted = gist(&json::to_string(answer), QUOTED_ANSWER);
     let message = format!("{host} answered with plain JSON where a stream was asked for: {quoted}. {CHECK_THE_WAY}");
     Fault::new(Cause::Endpoint, message)
 }
 
-pub(super) fn wrong_protocol(target: &TargetModel, spoken: Api) -> Fault {
+pub(super) fn wrong_protocol(target: &Target, spoken: Api) -> Fault {
     let message = format!(
         "{} answered in the shape of {}, and {} was expected",
         target.host(),
@@ -299,12 +299,12 @@ fn describe_shape(api: Api) -> String {
 }
 
 /// A reply that the provider stopped for a reason which makes it unusable.
-pub(super) fn of_stop_reason(target: &TargetModel, reason: &str) -> Fault {
+pub(super) fn of_stop_reason(target: &Target, reason: &str) -> Fault {
     let host = target.host();
     let quoted = gist(reason, QUOTED_REASON);
     if reason.contains("error") {
         return Fault::new(Cause::Unavailable, format!("{host} ended the reply with `{quoted}`"));
     }
-    let cause = if reason.contains("context_window") { Cause::TooLong } else { Cause::RequestRefused };
+    let cause = if reason.contains("context_window") { Cause::TooLong } else { Cause::Refused };
     Fault::new(cause, format!("{host} gave no usable reply: it stopped with `{quoted}`"))
 }

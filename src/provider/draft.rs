@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::client::StreamUpdate;
 use super::secrets::SentSecrets;
 use super::usage::ReplyUsage;
-use crate::config::TargetModel;
+use crate::config::Target;
 use crate::json;
 use crate::message::{Block, Message, Signature};
 use crate::words::gist;
@@ -230,7 +230,7 @@ impl<'a> Draft<'a> {
         self.relay.push(kind, place, delta);
     }
 
-    pub fn finish(mut self, stop: ProviderStop, target: &TargetModel) -> FinishedDraft {
+    pub fn finish(mut self, stop: ProviderStop, target: &Target) -> FinishedDraft {
         self.relay.flush();
         self.give_each_call_its_own_id();
         let has_calls = self.blocks.iter().any(|block| block.kind == StreamedKind::Call);

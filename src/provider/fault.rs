@@ -18,8 +18,7 @@ pub enum Cause {
     /// The context does not fit the model.
     TooLong,
     /// The provider refused this request, or ended its reply with a refusal.
-    #[serde(rename = "refused")]
-    RequestRefused,
+    Refused,
     /// A passing fault, which outlasted the retries.
     Unavailable,
     /// The run reached a limit, such as one that the user set.

@@ -6,10 +6,10 @@ use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 use reqwest::{NoProxy, Proxy};
 
 use super::protocol::protocol_of;
-use crate::config::{Credentials, TargetModel};
+use crate::config::{Credentials, Target};
 use crate::error::{ConfigError, KeyError, Result};
 
-pub(super) fn headers(target: &TargetModel, credentials: &Credentials) -> Result<HeaderMap> {
+pub(super) fn headers(target: &Target, credentials: &Credentials) -> Result<HeaderMap> {
     let protocol = protocol_of(target.api);
     let mut headers = HeaderMap::new();
     set_header(&mut headers, "content-type", "application/json")?;
@@ -39,19 +39,19 @@ fn set_header(headers: &mut HeaderMap, name: &str, value: &str) -> Result<()> {
 }
 
 /// Whether a proxy is set that requests to this model may go through. Those to this machine never do.
-pub(super) fn may_use_proxy(target: &TargetModel) -> bool {
+pub(super) fn may_use_proxy(target: &Target) -> bool {
     !target.is_loopback() && (target.proxy.url.is_some() || target.proxy.is_in_environment)
 }
 
 /// A client that follows no redirect, so that no key goes astray, and that leaves all retrying to its caller.
-pub(super) fn client(target: &TargetModel) -> Result<reqwest::blocking::Client> {
+pub(super) fn client(target: &Target) -> Result<reqwest::blocking::Client> {
     build_client(target).map_err(|error| {
         let cause = error.source().map(ToString::to_string);
         ConfigError::ConnectionSetup { host: target.host().to_owned(), cause }.into()
     })
 }
 
-fn build_client(target: &TargetModel) -> reqwest::Result<reqwest::blocking::Client> {
+fn build_client(target: &Target) -> reqwest::Result<reqwest::blocking::Client> {
     let mut builder = reqwest::blocking::Client::builder()
         .user_agent(concat!("pisess/", env!("CARGO_PKG_VERSION")))
         .redirect(reqwest::redirect::Policy::none())

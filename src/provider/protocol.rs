@@ -8,13 +8,13 @@ use super::chat::ChatCompletions;
 use super::draft::Draft;
 use super::google::Gemini;
 use super::responses::OpenAiResponses;
-use crate::config::TargetModel;
+use crate::config::Target;
 use crate::message::Message;
 use crate::session::limits::Api;
 
 pub(super) trait Protocol {
     /// What follows the base URL.
-    fn path(&self, target: &TargetModel) -> String;
+    fn path(&self, target: &Target) -> String;
 
     /// The header that takes the key, if that is not `Authorization`.
     fn key_header(&self) -> Option<&'static str> {
@@ -32,10 +32,10 @@ pub(super) trait Protocol {
     }
 
     /// Turns the id of a call in `reply`, which another model wrote, into one that this protocol takes.
-    fn adapt_call_id(&self, target: &TargetModel, id: &str, reply: &Message) -> String;
+    fn adapt_call_id(&self, target: &Target, id: &str, reply: &Message) -> String;
 
     /// The body of a request, from a conversation that has been adapted to the model.
-    fn body(&self, target: &TargetModel, conversation: &Conversation, max_reply_tokens: u64) -> Value;
+    fn body(&self, target: &Target, conversation: &Conversation, max_reply_tokens: u64) -> Value;
 
     /// Whether some JSON from a server is in this protocol's shape.
     fn recognises(&self, answer: &Value) -> bool;

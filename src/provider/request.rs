@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::adapt::adapt;
 use super::protocol::protocol_of;
 use super::tokens::{counted_length, estimate_tokens, max_reply_tokens};
-use crate::config::TargetModel;
+use crate::config::Target;
 use crate::json;
 use crate::message::{Message, Tool};
 
@@ -36,7 +36,7 @@ impl Conversation {
 
 /// One request to a model, without its secrets.
 #[derive(Serialize)]
-pub struct ModelRequest {
+pub struct Request {
     /// Where it goes.
     pub url: String,
     /// What is posted. Write it with [`crate::json`].
@@ -57,8 +57,8 @@ pub(crate) struct EncodedRequest {
     pub tokens: u64,
 }
 
-impl ModelRequest {
-    pub(crate) fn new(target: &TargetModel, mut conversation: Conversation) -> ModelRequest {
+impl Request {
+    pub(crate) fn new(target: &Target, mut conversation: Conversation) -> Request {
         let protocol = protocol_of(target.api);
         adapt(target, &mut conversation);
         let tokens = conversation.estimate_tokens();
@@ -66,7 +66,7 @@ impl ModelRequest {
         json::strip_lone_surrogates(&mut body);
         let url = format!("{}{}", target.base_url.as_str().trim_end_matches('/'), protocol.path(target));
         let header = protocol.header_for(&body);
-        ModelRequest { url, body, tokens, header }
+        Request { url, body, tokens, header }
     }
 
     pub(crate) fn encode(self) -> EncodedRequest {

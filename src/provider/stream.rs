@@ -12,7 +12,7 @@ use super::fault::{Cause, Fault};
 use super::protocol::{Protocol, protocol_of};
 use super::secrets::SentSecrets;
 use super::sse::{EventReader, ServerEvent};
-use crate::config::TargetModel;
+use crate::config::Target;
 use crate::json;
 use crate::session::limits::LIMITS;
 
@@ -20,7 +20,7 @@ const MAX_RESPONSE_MEBIBYTES: u64 = 128;
 
 pub(super) fn read_reply(
     response: impl Read,
-    target: &TargetModel,
+    target: &Target,
     secrets: &SentSecrets,
     listener: &dyn Fn(StreamUpdate),
 ) -> Result<FinishedDraft, Fault> {
@@ -36,13 +36,13 @@ pub(super) fn read_reply(
     decoder.read_events(&mut limited)?;
     if limited.limit() == 0 {
         let message = format!("the reply is over a limit: a response may be {MAX_RESPONSE_MEBIBYTES} MiB long");
-        return Err(Fault::new(Cause::RequestRefused, message));
+        return Err(Fault::new(Cause::Refused, message));
     }
     decoder.finish()
 }
 
 struct StreamDecoder<'a> {
-    target: &'a TargetModel,
+    target: &'a Target,
     protocol: &'static dyn Protocol,
     secrets: &'a SentSecrets,
     draft: Draft<'a>,

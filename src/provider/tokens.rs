@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::config::{TargetModel, ThinkingLevel};
+use crate::config::{Target, Thinking};
 use crate::message::{Block, BlockKind};
 
 /// Pi's rule of thumb.
@@ -42,7 +42,7 @@ pub(crate) fn counted_length(value: &Value) -> usize {
 
 /// The cap to put on the reply to a request of so many tokens. Some providers refuse one that does not fit in the
 /// model's window beside the request.
-pub(super) fn max_reply_tokens(target: &TargetModel, request_tokens: u64) -> u64 {
+pub(super) fn max_reply_tokens(target: &Target, request_tokens: u64) -> u64 {
     let usual = USUAL_REPLY_CAP + thinking_budget(target.thinking);
     let wanted = target.reply_cap.or(target.facts.max_reply_tokens()).unwrap_or(usual);
 
@@ -55,12 +55,12 @@ pub(super) fn max_reply_tokens(target: &TargetModel, request_tokens: u64) -> u64
 }
 
 /// The tokens that a model may spend on thinking at a level.
-pub(super) fn thinking_budget(level: ThinkingLevel) -> u64 {
+pub(super) fn thinking_budget(level: Thinking) -> u64 {
     match level {
-        ThinkingLevel::Off => 0,
-        ThinkingLevel::Minimal => 1024,
-        ThinkingLevel::Low => 2048,
-        ThinkingLevel::Medium => 8192,
-        ThinkingLevel::High | ThinkingLevel::XHigh | ThinkingLevel::Max => 16_384,
+        Thinking::Off => 0,
+        Thinking::Minimal => 1024,
+        Thinking::Low => 2048,
+        Thinking::Medium => 8192,
+        Thinking::High | Thinking::XHigh | Thinking::Max => 16_384,
     }
 }

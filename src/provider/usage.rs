@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::config::{BilledTokens, TargetModel};
+use crate::config::{BilledTokens, Target};
 use crate::session::shape::zero_usage;
 
 /// The counts in one event of a stream. One that it does not give stays as an earlier event set it.
@@ -79,7 +79,7 @@ impl ReplyUsage {
     }
 
     /// Adds the total and the cost.
-    pub fn finish(mut self, target: &TargetModel) -> FinalUsage {
+    pub fn finish(mut self, target: &Target) -> FinalUsage {
         let tokens = self.tokens();
         let counts = [tokens.input, tokens.output, tokens.cache_read, tokens.cache_write];
         let total = counts.into_iter().fold(0, u64::saturating_add);

@@ -1,8 +1,8 @@
 //! What a model is sent at one point of a replay, in Pi's own terms.
 
-use super::{Recording, ReplayMode};
+use super::{Mode, Recording};
 use crate::check;
-use crate::config::TargetModel;
+use crate::config::Target;
 use crate::error::Result;
 use crate::provider::Conversation;
 use crate::read::row::RowId;
@@ -15,7 +15,7 @@ impl Recording {
         &self,
         session: &Session,
         leaf: RowId,
-        target: &TargetModel,
+        target: &Target,
         cached_replies_ago: usize,
     ) -> Result<Conversation> {
         let mended = check::mend_for(session, leaf, target.recipient())?;
@@ -29,7 +29,7 @@ impl Recording {
             system: self.system_prompt.clone().unwrap_or(instructions.system_prompt),
             tools: instructions.tools,
             messages: mended.session.sent_messages(&history),
-            is_edited: self.options.mode == ReplayMode::Step && differs_from_recording,
+            is_edited: self.options.mode == Mode::Step && differs_from_recording,
             cached_replies_ago,
             cache_key: self.fingerprint.clone(),
         };

@@ -3,8 +3,8 @@
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::{Recording, ReplayMode};
-use crate::config::TargetModel;
+use super::{Mode, Recording};
+use crate::config::Target;
 use crate::message::Message;
 use crate::provider::{counted_length, estimate_tokens};
 use crate::read::row::{Kind, RowFlags, RowId};
@@ -31,7 +31,7 @@ pub struct Estimate {
 
 impl Estimate {
     /// `is_saved` is given the index of a step, and says whether an earlier run has paid for it.
-    pub(super) fn new(target: &TargetModel, sizes: &[StepSize], is_saved: impl Fn(usize) -> bool) -> Estimate {
+    pub(super) fn new(target: &Target, sizes: &[StepSize], is_saved: impl Fn(usize) -> bool) -> Estimate {
         let mut estimate = Estimate { requests: 0, saved: 0, input: 0, output: 0, cost: None };
         let mut cost = 0.0;
         for (index, size) in sizes.iter().enumerate() {
@@ -61,7 +61,7 @@ pub(super) struct StepSize {
 /// The size of each step, worked out in one pass along the path.
 pub(super) fn step_sizes(recording: &Recording) -> Vec<StepSize> {
     let session = &recording.session;
-    if let ReplayMode::Prompt(question) = &recording.options.mode {
+    if let Mode::Prompt(question) = &recording.options.mode {
         let length = context_length(recording, Some(recording.leaf)) + question.len();
         return vec![StepSize { input: estimate_tokens(length), output: USUAL_REPLY_TOKENS }];
     }
@@ -81,7 +81,7 @@ pub(super) fn step_sizes(recording: &Recording) -> Vec<StepSize> {
             length += message_length(&session.message_of(session.load_entry(row)));
         }
     }
-    if recording.options.mode == ReplayMode::Rerun && has_unanswered_prompt(recording) {
+    if recording.options.mode == Mode::Rerun && has_unanswered_prompt(recording) {
         sizes.push(StepSize { input: estimate_tokens(length), output: USUAL_REPLY_TOKENS });
     }
     sizes

@@ -3,7 +3,7 @@
 use serde::Serialize;
 use serde_json::Value;
 
-use super::report::{ReplayReport, StepReport};
+use super::report::{Report, StepReport};
 use crate::provider::Cure;
 
 /// Is told of each event, from any thread.
@@ -22,7 +22,7 @@ pub enum Event<'a> {
     /// A step begins.
     TurnStart { model: &'a str, step: usize },
     /// More of a reply has arrived.
-    MessageUpdate { model: &'a str, step: usize, assistant_message_event: ReplyDelta<'a> },
+    MessageUpdate { model: &'a str, step: usize, assistant_message_event: Delta<'a> },
     /// The request failed, and is sent again after the delay. The step's updates so far are to be discarded.
     AutoRetryStart {
         model: &'a str,
@@ -38,13 +38,13 @@ pub enum Event<'a> {
     /// A step is over. `message` is null if it failed.
     TurnEnd { model: &'a str, step: usize, message: &'a Value, result: &'a StepReport },
     /// The run is over.
-    AgentEnd { report: &'a ReplayReport },
+    AgentEnd { report: &'a Report },
 }
 
 /// A piece of a reply.
 #[derive(Clone, Copy, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct ReplyDelta<'a> {
+pub struct Delta<'a> {
     /// What it is a piece of.
     #[serde(rename = "type")]
     pub kind: DeltaKind,
@@ -54,7 +54,7 @@ pub struct ReplyDelta<'a> {
     pub delta: &'a str,
 }
 
-/// What a [`ReplyDelta`] is a piece of.
+/// What a [`Delta`] is a piece of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub enum DeltaKind {
     /// The reply's text.

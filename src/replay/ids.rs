@@ -6,8 +6,8 @@
 use serde_json::json;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
-use super::{Recording, ReplayMode};
-use crate::config::TargetModel;
+use super::{Mode, Recording};
+use crate::config::Target;
 use crate::json;
 use crate::read::row::RowId;
 
@@ -21,17 +21,17 @@ pub(super) struct EntryIds {
 }
 
 impl EntryIds {
-    pub fn new(recording: &Recording, target: &TargetModel) -> EntryIds {
+    pub fn new(recording: &Recording, target: &Target) -> EntryIds {
         let options = &recording.options;
         let mode = match &options.mode {
-            ReplayMode::Step => json!(["step"]),
-            ReplayMode::Rerun => json!(["rerun", recording.replayed_rows[0].0, options.max_steps]),
-            ReplayMode::Prompt(question) => json!(["prompt", question]),
+            Mode::Step => json!(["step"]),
+            Mode::Rerun => json!(["rerun", recording.replayed_rows[0].0, options.max_steps]),
+            Mode::Prompt(question) => json!(["prompt", question]),
         };
         let model =
             json!([target.name(), target.api, target.base_url.as_str(), target.thinking.name(), target.reply_cap]);
         let asked = json::to_string(&json!([mode, model, recording.system_prompt]));
-        let recorded_replies = if options.mode == ReplayMode::Step { recording.replies.clone() } else { Vec::new() };
+        let recorded_replies = if options.mode == Mode::Step { recording.replies.clone() } else { Vec::new() };
         EntryIds { seed: xxh3_64(asked.as_bytes()), recorded_replies }
     }
 

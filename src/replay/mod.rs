@@ -52,16 +52,16 @@ use std::path::PathBuf;
 
 pub use budget::LimitReached;
 pub use estimate::Estimate;
-pub use event::{DeltaKind, Event, Listener, ReplyDelta};
-pub use options::{Options, ReplayMode};
+pub use event::{Delta, DeltaKind, Event, Listener};
+pub use options::{Mode, Options};
 pub use probe::{Probe, probe};
 pub use recording::Recording;
-pub use report::{ModelReport, ReplayReport, StepReport};
+pub use report::{ModelReport, Report, StepReport};
 pub use system_prompt::SystemPromptSource;
 
-use crate::config::TargetModel;
+use crate::config::Target;
 use crate::error::{ReplayError, Result};
-use crate::provider::{Client, ModelRequest};
+use crate::provider::{Client, Request};
 use asker::Asker;
 use budget::Budget;
 use ids::EntryIds;
@@ -73,14 +73,14 @@ pub struct Replay<'r> {
     /// What is replayed.
     pub recording: &'r Recording,
     /// The models, which are asked one after the other.
-    pub targets: Vec<TargetModel>,
+    pub targets: Vec<Target>,
     /// The session that is written, or carried on if an earlier replay of this recording wrote it.
     pub output: PathBuf,
 }
 
 impl<'r> Replay<'r> {
     /// Nothing is read or sent yet. A model that is given twice counts once.
-    pub fn new(recording: &'r Recording, targets: Vec<TargetModel>, output: PathBuf) -> Replay<'r> {
+    pub fn new(recording: &'r Recording, targets: Vec<Target>, output: PathBuf) -> Replay<'r> {
         let mut seen = HashSet::new();
         let mut distinct_targets = Vec::new();
         for target in targets {
@@ -106,16 +106,16 @@ impl<'r> Replay<'r> {
     }
 
     /// The requests, one at a time. Of a rerun only the first is known, since the rest follow from its reply.
-    pub fn requests(&self) -> impl Iterator<Item = Result<ModelRequest>> {
+    pub fn requests(&self) -> impl Iterator<Item = Result<Request>> {
         let options = &self.recording.options;
-        let known_steps = if options.mode == ReplayMode::Step { self.recording.replies.len() } else { 1 };
+        let known_steps = if options.mode == Mode::Step { self.recording.replies.len() } else { 1 };
         let steps = self.targets.iter().flat_map(move |target| (0..known_steps).map(move |step| (target, step)));
         let allowed_steps = steps.take(options.max_requests.unwrap_or(usize::MAX));
         allowed_steps.map(|(target, step)| self.known_request(target, step))
     }
 
     /// Sends the requests, and saves each reply as it arrives. A step that fails is in the report, not an error.
-    pub fn run(&self, listener: Listener) -> Result<ReplayReport> {
+    pub fn run(&self, listener: Listener) -> Result<Report> {
         self.require_prices()?;
         let options = &self.recording.options;
         // Every key is read first, so that nothing is sent if one is missing.
@@ -132,14 +132,14 @@ impl<'r> Replay<'r> {
             let sender = Sender::new(target, client, &budget, listener);
             let asker = Asker::new(self.recording, &file, &sender, listener);
             let steps = match options.mode {
-                ReplayMode::Step => steps::run(&asker)?,
-                ReplayMode::Rerun | ReplayMode::Prompt(_) => rerun::run(&asker)?,
+                Mode::Step => steps::run(&asker)?,
+                Mode::Rerun | Mode::Prompt(_) => rerun::run(&asker)?,
             };
             models.push(ModelReport::new(target, steps, sender.into_stop()));
         }
 
         let output = if file.exists() { Some(self.output.clone()) } else { None };
-        let report = ReplayReport { output, models };
+        let report = Report { output, models };
         if let Some(reply_id) = report.last_reply_id() {
             file.resume_from(reply_id)?;
         }
@@ -147,10 +147,10 @@ impl<'r> Replay<'r> {
         Ok(report)
     }
 
-    fn known_request(&self, target: &TargetModel, step: usize) -> Result<ModelRequest> {
+    fn known_request(&self, target: &Target, step: usize) -> Result<Request> {
         match self.recording.options.mode {
-            ReplayMode::Step => steps::request(self.recording, target, step),
-            ReplayMode::Rerun | ReplayMode::Prompt(_) => rerun::first_request(self.recording, target),
+            Mode::Step => steps::request(self.recording, target, step),
+            Mode::Rerun | Mode::Prompt(_) => rerun::first_request(self.recording, target),
         }
     }
 

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 /// How the new model meets the recording.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub enum ReplayMode {
+pub enum Mode {
     /// Each recorded reply is asked for again, from the context that the original model had.
     #[default]
     Step,
@@ -18,7 +18,7 @@ pub enum ReplayMode {
 #[derive(Clone, Debug)]
 pub struct Options {
     /// What the models are asked.
-    pub mode: ReplayMode,
+    pub mode: Mode,
     /// The end of the path; the active leaf if `None`.
     pub at: Option<String>,
     /// The entry to start from; the root if `None`.
@@ -42,7 +42,7 @@ pub struct Options {
 impl Default for Options {
     fn default() -> Self {
         Options {
-            mode: ReplayMode::Step,
+            mode: Mode::Step,
             at: None,
             from: None,
             last: None,

@@ -2,10 +2,10 @@
 
 use serde::Serialize;
 
-use crate::config::TargetModel;
+use crate::config::Target;
 use crate::error::Result;
 use crate::message::Message;
-use crate::provider::{Client, Conversation, Cure, Fault, ModelReply, ModelRequest};
+use crate::provider::{Client, Conversation, Cure, Fault, ModelReply, Request};
 use crate::time;
 use crate::words::gist;
 
@@ -42,7 +42,7 @@ impl Probe {
 }
 
 /// Tells the model a word, then asks for it back.
-pub fn probe(target: &TargetModel, retries: u32) -> Result<[Probe; 2]> {
+pub fn probe(target: &Target, retries: u32) -> Result<[Probe; 2]> {
     let client = Client::new(target, retries)?;
     // The clock stands in for a random choice.
     let word = CODE_WORDS[time::now().unsigned_abs() as usize % CODE_WORDS.len()];
@@ -65,9 +65,9 @@ pub fn probe(target: &TargetModel, retries: u32) -> Result<[Probe; 2]> {
     Ok([Probe::success("request", reached), context])
 }
 
-fn ask(client: &Client, target: &TargetModel, messages: Vec<Message>) -> Result<ModelReply, Fault> {
+fn ask(client: &Client, target: &Target, messages: Vec<Message>) -> Result<ModelReply, Fault> {
     let conversation = Conversation { messages, cache_key: "pisess-doctor".to_owned(), ..Conversation::default() };
-    let request = ModelRequest::new(target, conversation).encode();
+    let request = Request::new(target, conversation).encode();
     client.send(&request, &|_| {}, &|| true)
 }
 

@@ -6,12 +6,12 @@ use serde::Serialize;
 
 use super::budget::LimitReached;
 use super::sender::EarlyStop;
-use crate::config::TargetModel;
+use crate::config::Target;
 use crate::provider::{Cause, Fault};
 
 /// What came of a replay.
 #[derive(Clone, Debug, Serialize)]
-pub struct ReplayReport {
+pub struct Report {
     /// The session that holds the replies; `None` if there was none to save.
     #[serde(serialize_with = "crate::json::serialize_optional_path")]
     pub output: Option<PathBuf>,
@@ -101,7 +101,7 @@ pub struct StepReport {
     pub fault: Option<Fault>,
 }
 
-impl ReplayReport {
+impl Report {
     /// The reply of the last step that got one.
     pub(super) fn last_reply_id(&self) -> Option<&str> {
         let steps = self.models.iter().flat_map(|model| &model.steps);
@@ -110,7 +110,7 @@ impl ReplayReport {
 }
 
 impl ModelReport {
-    pub(super) fn new(target: &TargetModel, steps: Vec<StepReport>, stop: Option<EarlyStop>) -> ModelReport {
+    pub(super) fn new(target: &Target, steps: Vec<StepReport>, stop: Option<EarlyStop>) -> ModelReport {
         let limit_reached = match stop {
             Some(EarlyStop::Limit(limit)) => Some(limit),
             _ => None,

@@ -1,6 +1,6 @@
 //! Which part of the recorded path is replayed.
 
-use super::{Options, ReplayMode};
+use super::{Mode, Options};
 use crate::error::{ReplayError, Result};
 use crate::read::row::{Kind, RowId};
 use crate::session::Session;
@@ -27,9 +27,9 @@ impl ReplayedPart {
 
         let candidates = &path[earliest..];
         let rows = match options.mode {
-            ReplayMode::Step => tail(candidates, options.last, is_replayable).ok_or(ReplayError::NoReplies)?,
-            ReplayMode::Rerun => tail(candidates, options.last, is_prompt).ok_or(ReplayError::NoPrompts)?,
-            ReplayMode::Prompt(_) => return Ok(ReplayedPart::default()),
+            Mode::Step => tail(candidates, options.last, is_replayable).ok_or(ReplayError::NoReplies)?,
+            Mode::Rerun => tail(candidates, options.last, is_prompt).ok_or(ReplayError::NoPrompts)?,
+            Mode::Prompt(_) => return Ok(ReplayedPart::default()),
         };
         let replies = rows.iter().copied().filter(|&row| is_replayable(row)).collect();
         Ok(ReplayedPart { rows: rows.to_vec(), replies })

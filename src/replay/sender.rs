@@ -3,8 +3,8 @@
 use std::sync::OnceLock;
 
 use super::budget::{Budget, LimitReached};
-use super::event::{DeltaKind, Event, Listener, ReplyDelta};
-use crate::config::TargetModel;
+use super::event::{Delta, DeltaKind, Event, Listener};
+use crate::config::Target;
 use crate::provider::{Client, EncodedRequest, Fault, ModelReply, StreamUpdate, StreamedKind};
 
 pub(super) enum SendOutcome {
@@ -22,7 +22,7 @@ pub(super) enum EarlyStop {
 
 /// The way to one model. Several threads may use it at once.
 pub(super) struct Sender<'a> {
-    pub target: &'a TargetModel,
+    pub target: &'a Target,
     /// As events give it.
     pub model_name: String,
     client: Client<'a>,
@@ -32,7 +32,7 @@ pub(super) struct Sender<'a> {
 }
 
 impl<'a> Sender<'a> {
-    pub fn new(target: &'a TargetModel, client: Client<'a>, budget: &'a Budget, listener: Listener<'a>) -> Self {
+    pub fn new(target: &'a Target, client: Client<'a>, budget: &'a Budget, listener: Listener<'a>) -> Self {
         Sender { target, model_name: target.name(), client, budget, listener, stop: OnceLock::new() }
     }
 
@@ -91,7 +91,7 @@ impl<'a> Sender<'a> {
         let model = &self.model_name;
         let event = match update {
             StreamUpdate::Delta { kind, place, delta } => {
-                let delta = ReplyDelta { kind: delta_kind(kind), content_index: place, delta };
+                let delta = Delta { kind: delta_kind(kind), content_index: place, delta };
                 Event::MessageUpdate { model, step, assistant_message_event: delta }
             }
             StreamUpdate::Retry { attempt, wait, fault } => Event::AutoRetryStart {

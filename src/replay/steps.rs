@@ -11,15 +11,15 @@ use super::Recording;
 use super::asker::{Asker, StepToAsk};
 use super::report::StepReport;
 use super::sender::EarlyStop;
-use crate::config::TargetModel;
+use crate::config::Target;
 use crate::error::Result;
-use crate::provider::{Cause, EncodedRequest, ModelRequest};
+use crate::provider::{Cause, EncodedRequest, Request};
 
 /// After this many steps in a row have outlasted their retries, the provider is taken to be down.
 const MOST_OUTAGES: usize = 3;
 
 /// The request for the step with this index: the context that the recorded reply was given.
-pub(super) fn request(recording: &Recording, target: &TargetModel, index: usize) -> Result<ModelRequest> {
+pub(super) fn request(recording: &Recording, target: &Target, index: usize) -> Result<Request> {
     let session = &recording.session;
     let reply = recording.replies[index];
     let leaf = session.parent(reply).unwrap_or(reply);
@@ -27,7 +27,7 @@ pub(super) fn request(recording: &Recording, target: &TargetModel, index: usize)
     // newest whose context is sure to be in the provider's cache.
     let cached_replies_ago = recording.options.jobs.min(index);
     let conversation = recording.conversation_at(session, leaf, target, cached_replies_ago)?;
-    Ok(ModelRequest::new(target, conversation))
+    Ok(Request::new(target, conversation))
 }
 
 /// Asks for every step, and gives their reports in order.

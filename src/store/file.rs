@@ -11,7 +11,7 @@ use crate::read::source::Source;
 use crate::session::{ReadOptions, Session};
 
 /// A file that may be a session.
-pub struct FoundFile {
+pub struct Found {
     /// Where it is.
     pub path: PathBuf,
     /// Its size in bytes, or 0 if that is not known.
@@ -24,23 +24,23 @@ pub struct FoundFile {
     stream: Option<Mutex<Box<dyn Read + Send>>>,
 }
 
-impl FoundFile {
+impl Found {
     /// A file that the user named.
-    pub fn named(path: PathBuf) -> FoundFile {
-        let mut file = FoundFile { is_named: true, ..FoundFile::in_folder(path) };
+    pub fn named(path: PathBuf) -> Found {
+        let mut file = Found { is_named: true, ..Found::in_folder(path) };
         file.measure();
         file
     }
 
     /// A file that was met in a folder. It has no size until it is measured.
-    pub(super) fn in_folder(path: PathBuf) -> FoundFile {
-        FoundFile { path, size: 0, is_named: false, walk_error: None, stream: None }
+    pub(super) fn in_folder(path: PathBuf) -> Found {
+        Found { path, size: 0, is_named: false, walk_error: None, stream: None }
     }
 
     /// Something in a folder that could not be read.
-    pub(super) fn unreadable(path: PathBuf, cause: std::io::Error) -> FoundFile {
+    pub(super) fn unreadable(path: PathBuf, cause: std::io::Error) -> Found {
         let error = Error::Io { action: "read", path: path.clone(), cause };
-        FoundFile { walk_error: Some(error), ..FoundFile::in_folder(path) }
+        Found { walk_error: Some(error), ..Found::in_folder(path) }
     }
 
     pub(super) fn measure(&mut self) {
@@ -65,7 +65,7 @@ impl FoundFile {
 }
 
 /// What came of one file.
-pub enum FileOutcome<T> {
+pub enum Visit<T> {
     /// The work was done.
     Done(T),
     /// It was met in a folder, and is well-formed JSONL of another kind. The text says which.
@@ -75,22 +75,19 @@ pub enum FileOutcome<T> {
 }
 
 /// Does `work` for each file, in parallel, and returns the outcomes in order. One that fails does not stop the rest.
-pub fn visit<T: Send>(
-    files: Vec<FoundFile>,
-    work: impl Fn(&FoundFile) -> Result<T> + Sync,
-) -> Vec<(PathBuf, FileOutcome<T>)> {
+pub fn visit<T: Send>(files: Vec<Found>, work: impl Fn(&Found) -> Result<T> + Sync) -> Vec<(PathBuf, Visit<T>)> {
     // Sizes vary widely, so each file is its own task.
     files.into_par_iter().with_max_len(1).map(|file| visit_one(file, &work)).collect()
 }
 
-fn visit_one<T>(file: FoundFile, work: impl Fn(&FoundFile) -> Result<T>) -> (PathBuf, FileOutcome<T>) {
+fn visit_one<T>(file: Found, work: impl Fn(&Found) -> Result<T>) -> (PathBuf, Visit<T>) {
     if let Some(error) = file.walk_error {
-        return (file.path, FileOutcome::Failed(error));
+        return (file.path, Visit::Failed(error));
     }
     let outcome = match work(&file) {
-        Ok(done) => FileOutcome::Done(done),
-        Err(Error::NotASession { what, .. }) if !file.is_named => FileOutcome::Skipped(what),
-        Err(error) => FileOutcome::Failed(error),
+        Ok(done) => Visit::Done(done),
+        Err(Error::NotASession { what, .. }) if !file.is_named => Visit::Skipped(what),
+        Err(error) => Visit::Failed(error),
     };
     (file.path, outcome)
 }

@@ -6,7 +6,7 @@ use super::paths::normal_path;
 
 /// Which sessions and entries count. With every field `None`, all do.
 #[derive(Clone, Debug, Default)]
-pub struct SessionFilter {
+pub struct Scope {
     /// Sessions whose `cwd` is this folder or lies in it. A bare name also matches a `cwd` that ends in it.
     pub project: Option<PathBuf>,
     /// From this time on, in milliseconds since 1970.
@@ -15,7 +15,7 @@ pub struct SessionFilter {
     pub until: Option<i64>,
 }
 
-impl SessionFilter {
+impl Scope {
     /// Whether a session with this `cwd` counts.
     pub fn has_project(&self, cwd: &str) -> bool {
         let Some(project) = &self.project else { return true };

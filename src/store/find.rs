@@ -7,7 +7,7 @@ use std::time::SystemTime;
 use rayon::prelude::*;
 use walkdir::WalkDir;
 
-use super::FoundFile;
+use super::Found;
 use super::paths::{project_folder_name, real_path};
 use crate::config::SessionFolder;
 use crate::error::{IdMatch, Result, StoreError};
@@ -21,13 +21,13 @@ const FEWEST_MEASURED_PER_TASK: usize = 64;
 /// Each named file, and the sessions anywhere under each named folder, hidden ones included.
 ///
 /// A file that can be reached in several ways is listed once.
-pub fn find(paths: &[PathBuf]) -> Vec<FoundFile> {
+pub fn find(paths: &[PathBuf]) -> Vec<Found> {
     let mut walk = FolderWalk::default();
     for path in paths {
         if path.is_dir() {
             walk.add_sessions_under(path);
         } else {
-            walk.files.push(FoundFile::named(path.clone()));
+            walk.files.push(Found::named(path.clone()));
         }
     }
     let mut files = walk.files;
@@ -35,13 +35,13 @@ pub fn find(paths: &[PathBuf]) -> Vec<FoundFile> {
     if paths.len() > 1 || walk.has_followed_a_link {
         files = without_repeats(files);
     }
-    files.par_iter_mut().with_min_len(FEWEST_MEASURED_PER_TASK).for_each(FoundFile::measure);
+    files.par_iter_mut().with_min_len(FEWEST_MEASURED_PER_TASK).for_each(Found::measure);
     files
 }
 
 #[derive(Default)]
 struct FolderWalk {
-    files: Vec<FoundFile>,
+    files: Vec<Found>,
     has_followed_a_link: bool,
 }
 
@@ -61,7 +61,7 @@ impl FolderWalk {
             self.has_followed_a_link = true;
         }
         if entry.file_type().is_file() && has_session_name(entry.path()) {
-            self.files.push(FoundFile::in_folder(entry.into_path()));
+            self.files.push(Found::in_folder(entry.into_path()));
         }
     }
 
@@ -74,7 +74,7 @@ impl FolderWalk {
         let path = error.path().unwrap_or(folder).to_owned();
         let Some(cause) = error.into_io_error() else { return };
         if has_session_name(&path) || path.is_dir() {
-            self.files.push(FoundFile::unreadable(path, cause));
+            self.files.push(Found::unreadable(path, cause));
         }
     }
 }
@@ -84,7 +84,7 @@ fn has_session_name(path: &Path) -> bool {
     SESSION_ENDINGS.iter().any(|ending| name.ends_with(ending.as_bytes()))
 }
 
-fn without_repeats(files: Vec<FoundFile>) -> Vec<FoundFile> {
+fn without_repeats(files: Vec<Found>) -> Vec<Found> {
     let mut seen = HashSet::new();
     let mut distinct = Vec::with_capacity(files.len());
     for file in files {

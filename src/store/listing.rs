@@ -20,7 +20,7 @@ const PROMPT_CHARS: usize = 200;
 /// What `pisess ls` shows of a session.
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct ListedSession {
+pub struct Listing {
     /// The file.
     #[serde(serialize_with = "crate::json::serialize_path")]
     pub path: PathBuf,
@@ -52,13 +52,13 @@ pub struct ListedSession {
     pub depth: usize,
 }
 
-impl ListedSession {
+impl Listing {
     /// Checks a session and sums it up. It takes one pass if the session was read with its totals.
-    pub fn of(session: &Session) -> Result<ListedSession> {
+    pub fn of(session: &Session) -> Result<Listing> {
         session.require_content()?;
         let report = check::validate(session, &check::Options::default())?;
         let last_message_time = session.ledger().last_activity.filter(|&time| time > 0);
-        Ok(ListedSession {
+        Ok(Listing {
             path: session.path().to_owned(),
             header: session.header().clone(),
             name: session.name(),
@@ -88,7 +88,7 @@ fn first_prompt(session: &Session) -> String {
 }
 
 /// Puts each fork under its parent. A session and its forks stand where the first of them stood.
-pub fn nest_forks(sessions: Vec<ListedSession>) -> Vec<ListedSession> {
+pub fn nest_forks(sessions: Vec<Listing>) -> Vec<Listing> {
     let parents = parent_places(&sessions);
     let mut children = vec![Vec::new(); sessions.len()];
     for (child, &parent) in parents.iter().enumerate() {
@@ -97,7 +97,7 @@ pub fn nest_forks(sessions: Vec<ListedSession>) -> Vec<ListedSession> {
         }
     }
 
-    let mut waiting: Vec<Option<ListedSession>> = sessions.into_iter().map(Some).collect();
+    let mut waiting: Vec<Option<Listing>> = sessions.into_iter().map(Some).collect();
     let mut nested = Vec::with_capacity(waiting.len());
     for first in 0..waiting.len() {
         if waiting[first].is_none() {
@@ -106,7 +106,7 @@ pub fn nest_forks(sessions: Vec<ListedSession>) -> Vec<ListedSession> {
         let mut stack = vec![(highest_waiting_ancestor(first, &parents, &waiting), 0)];
         while let Some((place, depth)) = stack.pop() {
             let Some(session) = waiting[place].take() else { continue };
-            nested.push(ListedSession { depth, ..session });
+            nested.push(Listing { depth, ..session });
             for &child in children[place].iter().rev() {
                 stack.push((child, depth + 1));
             }
@@ -115,7 +115,7 @@ pub fn nest_forks(sessions: Vec<ListedSession>) -> Vec<ListedSession> {
     nested
 }
 
-fn highest_waiting_ancestor(start: usize, parents: &[Option<usize>], waiting: &[Option<ListedSession>]) -> usize {
+fn highest_waiting_ancestor(start: usize, parents: &[Option<usize>], waiting: &[Option<Listing>]) -> usize {
     let mut highest = start;
     // Sessions can name each other as parents in a circle, so the climb has a limit.
     for _ in 1..waiting.len() {
@@ -128,7 +128,7 @@ fn highest_waiting_ancestor(start: usize, parents: &[Option<usize>], waiting: &[
 }
 
 /// For each session, the place in the list of the one that it was forked from.
-fn parent_places(sessions: &[ListedSession]) -> Vec<Option<usize>> {
+fn parent_places(sessions: &[Listing]) -> Vec<Option<usize>> {
     let index = ParentIndex::of(sessions);
     sessions.iter().map(|session| index.parent_of(session)).collect()
 }
@@ -142,7 +142,7 @@ struct ParentIndex<'s> {
 }
 
 impl<'s> ParentIndex<'s> {
-    fn of(sessions: &'s [ListedSession]) -> ParentIndex<'s> {
+    fn of(sessions: &'s [Listing]) -> ParentIndex<'s> {
         let mut index = ParentIndex::default();
         for (place, session) in sessions.iter().enumerate() {
             if let Ok(path) = std::path::absolute(&session.path) {
@@ -154,7 +154,7 @@ impl<'s> ParentIndex<'s> {
         index
     }
 
-    fn parent_of(&self, fork: &ListedSession) -> Option<usize> {
+    fn parent_of(&self, fork: &Listing) -> Option<usize> {
         let parent = Path::new(fork.header.parent_session.as_ref()?);
         if let Some(&place) = self.by_path.get(parent) {
             return Some(place);

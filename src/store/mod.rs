@@ -9,11 +9,11 @@ mod relocate;
 mod search;
 mod stats;
 
-pub use file::{FileOutcome, FoundFile, visit};
-pub use filter::SessionFilter;
+pub use file::{Found, Visit, visit};
+pub use filter::Scope;
 pub use find::{continued_session, find, session_by_id};
-pub use listing::{ListedSession, nest_forks};
+pub use listing::{Listing, nest_forks};
 pub use paths::project_folder_name;
-pub use relocate::{ProjectMove, SessionMove};
-pub use search::{FileHits, Hit, Query, Search};
-pub use stats::{GroupTotal, Grouping, Spending, Stats};
+pub use relocate::{Move, Relocation};
+pub use search::{Hit, Hits, Query, Search};
+pub use stats::{Group, Grouping, Spending, Stats};

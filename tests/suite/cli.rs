@@ -154,7 +154,9 @@ fn session_text_stays_text_and_fits_the_terminal() {
             let ran = sandbox.run(&format!("{reader} s.jsonl"));
             assert!(!(ran.out.clone() + &ran.err).contains(['\x1b', '\x07', '\u{9b}']), "{reader}");
             assert!(ran.out.lines().all(|line| line.width() <= columns), "{reader} at {columns}:\n{}", ran.out);
-            assert!(!sandbox.run(&format!("{reader} s.jsonl --format json")).json().is_null());
+            let json = sandbox.run(&format!("{reader} s.jsonl --format json"));
+            assert_eq!(json.json()["schema"], 1, "{reader}");
+            assert!(!json.out.trim_end().contains(char::is_control), "{reader}");
         }
     }
     assert_eq!(sandbox.run("validate s.jsonl --format github").out.lines().count(), 1);

@@ -1,7 +1,7 @@
 //! `diff` and `fork`.
 
 use fastrand::Rng;
-use pisess::diff::{AlignmentStep, Diff, TextChange, word_changes};
+use pisess::diff::{Change, Diff, Step, word_changes};
 use pisess::{edit, json};
 use serde_json::{Value, json};
 use unicode_width::UnicodeWidthStr;
@@ -41,10 +41,10 @@ fn base_and_counts_agree_with_a_plain_walk() {
         let mut covered_right = 0;
         for step in &diff.steps {
             let (on_left, on_right) = match *step {
-                AlignmentStep::Same(same) => (same, same),
-                AlignmentStep::Left(_) => (1, 0),
-                AlignmentStep::Right(_) => (0, 1),
-                AlignmentStep::Changed(..) => (1, 1),
+                Step::Same(same) => (same, same),
+                Step::Left(_) => (1, 0),
+                Step::Right(_) => (0, 1),
+                Step::Changed(..) => (1, 1),
             };
             covered_left += on_left;
             covered_right += on_right;
@@ -72,8 +72,8 @@ fn word_changes_give_back_both_texts() {
         let spans = word_changes(&old, &new);
         let without =
             |side| spans.iter().filter(|span| span.change != side).map(|span| span.text.as_str()).collect::<String>();
-        assert_eq!(without(TextChange::Added), old);
-        assert_eq!(without(TextChange::Removed), new);
+        assert_eq!(without(Change::Added), old);
+        assert_eq!(without(Change::Removed), new);
     }
 }
 
@@ -81,7 +81,7 @@ fn word_changes_give_back_both_texts() {
 fn a_change_in_chinese_is_as_small_as_it_is() {
     let spans = word_changes("请把价格改成浮点数再运行测试", "请把价格改成整数再运行测试");
     let changed: Vec<_> =
-        spans.iter().filter(|span| span.change != TextChange::Same).map(|span| span.text.as_str()).collect();
+        spans.iter().filter(|span| span.change != Change::Same).map(|span| span.text.as_str()).collect();
     assert_eq!(changed, ["浮点", "整"]);
 }
 
@@ -107,7 +107,8 @@ fn the_last_two_branches_are_compared_by_default() {
     for columns in [80, 200] {
         sandbox.variables = vec![("COLUMNS".into(), columns.to_string())];
         for command in ["diff s.jsonl", "diff s.jsonl -y"] {
-            assert!(sandbox.run(command).out.lines().all(|line| line.width() <= columns), "{command} at {columns}");
+            let shown = sandbox.run(command).ends(1, "").out;
+            assert!(shown.lines().all(|line| line.width() <= columns), "{command} at {columns}");
         }
     }
     sandbox.write("alone.jsonl", Log::new().user("q").text());
@@ -121,7 +122,7 @@ fn two_runs_with_no_id_in_common_are_aligned_by_content() {
     sandbox.write("a.jsonl", run("a", "it is done"));
     sandbox.write("b.jsonl", run("b", "it is done").replace("\"e", "\"x"));
     sandbox.write("c.jsonl", run("c", "it is not done").replace("\"e", "\"x"));
-    assert_eq!(sandbox.run("diff a.jsonl b.jsonl --format json").ends(0, "").json()["base"], Value::Null);
+    assert_eq!(sandbox.run("diff a.jsonl b.jsonl --format json").ends(0, "").json().get("base"), Some(&Value::Null));
     sandbox.run("diff a.jsonl c.jsonl").ends(1, "3 entries the same").ends(1, "it is {+not +}done");
     sandbox.run("diff a.jsonl c.jsonl --left e3 --right x3").ends(0, "They say the same");
 }

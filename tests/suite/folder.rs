@@ -221,6 +221,13 @@ fn escape_at_random(text: &str, random: &mut Rng) -> String {
 }
 
 #[test]
+fn search_reads_a_file_that_ends_in_a_line_of_spaces() {
+    let sandbox = Sandbox::new();
+    sandbox.write("s.jsonl", Log::new().user("two words").text() + "   \n");
+    sandbox.run("search ' ' s.jsonl").ends(0, "two words");
+}
+
+#[test]
 fn search_finds_text_however_it_is_escaped() {
     let sandbox = Sandbox::new();
     let random = &mut Rng::with_seed(1);

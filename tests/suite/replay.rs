@@ -55,8 +55,9 @@ fn each_protocol_streams_thinking_text_and_calls_into_branches() {
         assert_eq!(same, [true, false, false], "{api}");
         assert_eq!(model["input"], json!(390), "{api}");
         assert_eq!(model["output"], json!(60), "{api}");
-        assert_eq!(model["cost"], Value::Null, "{api}");
-        assert!(model["steps"][1]["similarity"].as_f64() > model["steps"][2]["similarity"].as_f64());
+        assert_eq!(model.get("cost"), Some(&Value::Null), "{api}");
+        let similarity = |step: usize| model["steps"][step]["similarity"].as_f64().unwrap();
+        assert!(similarity(1) > similarity(2));
 
         let mut replies = new_replies(&sandbox);
         replies.sort_by_key(|reply| reply["parentId"].to_string());

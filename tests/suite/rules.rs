@@ -61,8 +61,5 @@ fn each_rule_has_its_text() {
 #[test]
 fn the_rules_page_is_what_explain_prints() {
     let page = std::fs::read_to_string(fixture("../docs/rules.md")).unwrap();
-    assert!(
-        Sandbox::new().run("explain --format markdown").out == page,
-        "run: pisess explain --format markdown > docs/rules.md"
-    );
+    assert!(Sandbox::new().run("explain --format markdown").out == page, "run scripts/update-generated");
 }

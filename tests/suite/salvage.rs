@@ -122,6 +122,16 @@ fn a_torn_tail_never_takes_another_branch_and_can_keep_the_batch() {
 }
 
 #[test]
+fn a_system_message_is_not_the_result_of_a_waiting_call_with_no_id() {
+    let nameless = json!({ "type": "toolCall", "name": "read", "arguments": {} });
+    let log = Log::new().user("go").reply(&[nameless]).message(json!({ "role": "system", "content": "Be brief." }));
+    let options = Options { keep_partial: true, leaf: None };
+    let repair = check::plan_repair(&session(log.text() + "{\"ty"), &options).unwrap();
+    let fixes: Vec<&str> = repair.fixes.iter().filter_map(|finding| finding.fix.as_deref()).collect();
+    assert!(fixes.contains(&"close 1 waiting call with an error result"), "{fixes:?}");
+}
+
+#[test]
 fn a_second_repair_reconnects_a_pi_that_went_on_from_a_dropped_entry() {
     let lines = lines(&Log::new().user("[1]").reply(&[call("a")]).result("a", "[2]").says("[3]"));
     let first = repaired(lines[..3].concat() + "{\"ty").to_bytes();

@@ -15,7 +15,8 @@ fn a_repair_by_0_1_0_is_sound_and_can_be_undone() {
     let sandbox = written_by("0.1.0");
     sandbox.run("validate repaired.jsonl replay.jsonl --strict").ends(0, "no problems");
     assert!(
-        sandbox.run("repair --undo repaired.jsonl --format json").ends(0, "").json()["files"][0]["saved"].is_null()
+        sandbox.run("repair --undo repaired.jsonl --format json").ends(0, "").json()["files"][0].get("saved")
+            == Some(&serde_json::Value::Null)
     );
     assert_eq!(sandbox.read("repaired.jsonl"), std::fs::read(fixture("crashed.jsonl")).unwrap());
 }

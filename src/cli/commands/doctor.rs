@@ -4,9 +4,9 @@ use std::io::Write;
 use std::path::Path;
 
 use crate::words::count;
-use pisess::config::{Environment, SessionFolder, Setting, TargetModel};
+use pisess::config::{Environment, SessionFolder, Setting, Target};
 use pisess::replay::{Probe, probe};
-use pisess::store::{self, FileOutcome};
+use pisess::store::{self, Visit};
 use pisess::{Session, check};
 
 use super::App;
@@ -51,12 +51,12 @@ pub fn run(app: &mut App, args: DoctorArgs) -> Outcome {
     let folder = app.globals.session_folder()?;
     let setup = Setup::read(&args.provider, &environment, &folder);
     write_plan(ui, &setup, &args)?;
-    let warnings: Vec<&str> = setup.targets.iter().filter_map(TargetModel::caution).collect();
+    let warnings: Vec<&str> = setup.targets.iter().filter_map(Target::caution).collect();
     for warning in &warnings {
         ui.warn(warning);
     }
     if !args.offline {
-        let recipients: Vec<&TargetModel> = setup.targets.iter().filter(|target| target.check_key().is_ok()).collect();
+        let recipients: Vec<&Target> = setup.targets.iter().filter(|target| target.check_key().is_ok()).collect();
         args.provider.confirm(ui, &recipients, None)?;
     }
 
@@ -86,7 +86,7 @@ pub fn run(app: &mut App, args: DoctorArgs) -> Outcome {
 /// What the flags and the configuration come to.
 #[derive(Default)]
 struct Setup {
-    targets: Vec<TargetModel>,
+    targets: Vec<Target>,
     settings: Vec<Setting>,
     /// A setting that cannot be read is reported as a failed check, and the other checks still run.
     failed_checks: Vec<Probe>,
@@ -142,7 +142,7 @@ fn write_plan(ui: &Ui, setup: &Setup, args: &DoctorArgs) -> Outcome {
     Ok(())
 }
 
-fn check_model(target: &TargetModel, args: &DoctorArgs) -> Vec<Probe> {
+fn check_model(target: &Target, args: &DoctorArgs) -> Vec<Probe> {
     if let Err(error) = target.check_key() {
         return vec![failed_check("key", error.into())];
     }
@@ -168,9 +168,9 @@ fn check_sessions(ui: &Ui, folder: &Path) -> Probe {
     let mut broken = Vec::new();
     for (path, visit) in visits {
         let is_broken = match visit {
-            FileOutcome::Done(has_errors) => has_errors,
-            FileOutcome::Failed(_) => true,
-            FileOutcome::Skipped(_) => continue,
+            Visit::Done(has_errors) => has_errors,
+            Visit::Failed(_) => true,
+            Visit::Skipped(_) => continue,
         };
         total += 1;
         if is_broken {

@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 use std::path::PathBuf;
 
-use pisess::store::{ListedSession, SessionFilter, nest_forks};
+use pisess::store::{Listing, Scope, nest_forks};
 use pisess::{ReadOptions, Totals};
 
 use super::App;
@@ -58,7 +58,7 @@ enum SortKey {
 
 impl SortKey {
     /// Times and amounts go from the greatest down, and names in alphabetical order.
-    fn compare(self, a: &ListedSession, b: &ListedSession) -> Ordering {
+    fn compare(self, a: &Listing, b: &Listing) -> Ordering {
         match self {
             SortKey::Activity => b.last_activity.cmp(&a.last_activity),
             SortKey::Created => b.header.created.cmp(&a.header.created),
@@ -76,12 +76,12 @@ pub fn run(app: &mut App, args: LsArgs) -> Outcome {
     let files = sessions::find(app, &args.paths)?;
     let visited = visit::each(app, files, |file, reading| {
         let session = file.open(ReadOptions { totals: Totals::Costs, ..reading })?;
-        ListedSession::of(&session)
+        Listing::of(&session)
     });
     let sessions_read = visited.done.len();
 
-    let scope = SessionFilter::from(args.scope);
-    let mut listings: Vec<ListedSession> = visited.done.into_iter().map(|(_, listing)| listing).collect();
+    let scope = Scope::from(args.scope);
+    let mut listings: Vec<Listing> = visited.done.into_iter().map(|(_, listing)| listing).collect();
     listings.retain(|listing| scope.has_project(&listing.header.cwd) && scope.has_time(listing.last_activity));
     if args.reverse {
         listings.sort_by(|a, b| args.sort.compare(a, b).reverse());

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use pisess::store::ProjectMove;
+use pisess::store::Move;
 
 use super::App;
 use crate::cli::failure::{Outcome, Refusal};
@@ -38,7 +38,7 @@ enum MoveFormat {
 pub fn run(app: &mut App, args: MoveArgs) -> Outcome {
     let ui = app.ui;
     let folder = app.globals.session_folder()?.path;
-    let mut plan = ProjectMove::plan(&app.globals.environment()?, &folder, &args.old, &args.new)?;
+    let mut plan = Move::plan(&app.globals.environment()?, &folder, &args.old, &args.new)?;
     if plan.sessions.is_empty() && plan.settled == 0 {
         return Err(Refusal::NoSessionOfProject { folder, project: plan.old }.into());
     }

@@ -1,7 +1,7 @@
 //! `pisess repair`: fixes sessions, or puts their backups back.
 
 use pisess::edit::Writer;
-use pisess::store::FoundFile;
+use pisess::store::Found;
 use pisess::{Session, check};
 
 use super::App;
@@ -96,7 +96,7 @@ fn repair_one(writer: &Writer, session: &Session, args: &RepairArgs) -> pisess::
     Ok(RepairedFile { repair, has_changes: repaired.is_some(), saved })
 }
 
-fn undo(app: &mut App, mut files: Vec<FoundFile>, args: &RepairArgs) -> Outcome {
+fn undo(app: &mut App, mut files: Vec<Found>, args: &RepairArgs) -> Outcome {
     let writer = Writer::new();
     // A file that the user named gets an error if it has no backup. One that was met in a folder is passed over.
     files.retain(|file| file.is_named || writer.plan_undo(&file.path).is_ok());

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use clap::builder::RangedU64ValueParser;
 use pisess::Session;
 use pisess::provider::Cause;
-use pisess::replay::{ModelReport, Options, Recording, Replay, ReplayMode, ReplayReport};
+use pisess::replay::{Mode, ModelReport, Options, Recording, Replay, Report};
 
 use super::App;
 use super::shared::provider::ProviderArgs;
@@ -97,16 +97,16 @@ fn from_one_to(most: usize) -> RangedU64ValueParser<usize> {
 }
 
 impl ReplayArgs {
-    fn mode(&self) -> Outcome<ReplayMode> {
+    fn mode(&self) -> Outcome<Mode> {
         if let Some(question) = &self.prompt {
             if question.trim().is_empty() {
                 return Err(Refusal::EmptyPrompt.into());
             }
-            return Ok(ReplayMode::Prompt(question.clone()));
+            return Ok(Mode::Prompt(question.clone()));
         }
         Ok(match self.mode {
-            ModeName::Step => ReplayMode::Step,
-            ModeName::Rerun => ReplayMode::Rerun,
+            ModeName::Step => Mode::Step,
+            ModeName::Rerun => Mode::Rerun,
         })
     }
 
@@ -194,16 +194,16 @@ fn get_consent(ui: &Ui, plan: &ReplayPlan, provider: &ProviderArgs) -> Outcome {
     for (target, estimate) in plan.models() {
         target.check_key()?;
         // A rerun may need more requests than its estimate says, so only the other modes can be known to be done.
-        if estimate.requests > 0 || plan.options.mode == ReplayMode::Rerun {
+        if estimate.requests > 0 || plan.options.mode == Mode::Rerun {
             recipients.push(target);
         }
     }
     provider.confirm(ui, &recipients, plan.replay.recording.prompt_named_by.as_deref())
 }
 
-fn run_live(ui: &Ui, plan: &ReplayPlan, format: ReplayFormat) -> pisess::Result<ReplayReport> {
+fn run_live(ui: &Ui, plan: &ReplayPlan, format: ReplayFormat) -> pisess::Result<Report> {
     let steps = plan.estimates.iter().map(|estimate| estimate.requests + estimate.saved).sum();
-    let is_one_question = matches!(plan.options.mode, ReplayMode::Prompt(_));
+    let is_one_question = matches!(plan.options.mode, Mode::Prompt(_));
     let display = match format {
         ReplayFormat::Jsonl => LiveDisplay::Events,
         ReplayFormat::Human if is_one_question => LiveDisplay::Answer { names_the_model: steps > 1 },
@@ -214,7 +214,7 @@ fn run_live(ui: &Ui, plan: &ReplayPlan, format: ReplayFormat) -> pisess::Result<
     Ok(report)
 }
 
-fn status_of(report: &ReplayReport) -> Status {
+fn status_of(report: &Report) -> Status {
     if report.models.iter().all(was_unreachable) {
         Status::CouldNotRun
     } else if report.models.iter().any(|model| model.failed > 0 || model.stopped.is_some()) {
@@ -230,7 +230,7 @@ fn was_unreachable(model: &ModelReport) -> bool {
     model.replies == 0 && matches!(fault.cause, Cause::Key | Cause::Endpoint)
 }
 
-fn write_report(ui: &Ui, plan: &ReplayPlan, report: &ReplayReport, format: ReplayFormat) -> Outcome {
+fn write_report(ui: &Ui, plan: &ReplayPlan, report: &Report, format: ReplayFormat) -> Outcome {
     for model in &report.models {
         for message in faults(model) {
             ui.error(&message);

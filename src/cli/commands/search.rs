@@ -84,7 +84,7 @@ pub fn run(app: &mut App, args: SearchArgs) -> Outcome {
         ignores_case: args.ignore_case,
         kinds: args.role.iter().flat_map(|role| role.kinds()).copied().collect(),
         tools: args.tool,
-        filter: args.scope.into(),
+        scope: args.scope.into(),
     })?;
     let files = sessions::find(app, &args.paths)?;
     let searched = visit::each(app, files, |file, reading| search.in_file(file, reading));

@@ -2,7 +2,7 @@
 
 use pisess::error::ReplayError;
 use pisess::provider::{Cure, Fault};
-use pisess::replay::{LimitReached, ReplayReport, SystemPromptSource};
+use pisess::replay::{LimitReached, Report, SystemPromptSource};
 
 pub fn describe(error: &ReplayError) -> String {
     match error {
@@ -28,7 +28,7 @@ pub fn describe_prompt_source(source: &SystemPromptSource) -> String {
 }
 
 /// Makes each message in a report name the flag that would help, or that set the limit which stopped the run.
-pub fn name_flags(report: &mut ReplayReport) {
+pub fn name_flags(report: &mut Report) {
     for model in &mut report.models {
         for fault in model.steps.iter_mut().filter_map(|step| step.fault.as_mut()) {
             name_flag(fault);

@@ -2,7 +2,7 @@
 
 use crate::words::count;
 use pisess::View;
-use pisess::diff::{self, AlignmentStep, Diff, TextChange, TextSpan};
+use pisess::diff::{self, Change, Diff, Span, Step};
 
 use super::Length;
 
@@ -25,12 +25,12 @@ pub struct EntryPair {
 
 impl EntryPair {
     /// A run of equal entries has neither side.
-    pub fn of(diff: &Diff, step: AlignmentStep) -> EntryPair {
+    pub fn of(diff: &Diff, step: Step) -> EntryPair {
         match step {
-            AlignmentStep::Same(_) => EntryPair::default(),
-            AlignmentStep::Left(left) => EntryPair { left: Some(diff.left.view(left)), right: None },
-            AlignmentStep::Right(right) => EntryPair { left: None, right: Some(diff.right.view(right)) },
-            AlignmentStep::Changed(left, right) => {
+            Step::Same(_) => EntryPair::default(),
+            Step::Left(left) => EntryPair { left: Some(diff.left.view(left)), right: None },
+            Step::Right(right) => EntryPair { left: None, right: Some(diff.right.view(right)) },
+            Step::Changed(left, right) => {
                 EntryPair { left: Some(diff.left.view(left)), right: Some(diff.right.view(right)) }
             }
         }
@@ -45,7 +45,7 @@ impl EntryPair {
     }
 
     /// The whole text of both sides, in stretches that are the same, removed or added.
-    pub fn spans(&self) -> Vec<TextSpan> {
+    pub fn spans(&self) -> Vec<Span> {
         diff::word_changes(&body_with_line_end(self.left.as_ref()), &body_with_line_end(self.right.as_ref()))
     }
 }
@@ -70,7 +70,7 @@ pub enum HunkLine {
 }
 
 pub struct TextLine {
-    pub spans: Vec<TextSpan>,
+    pub spans: Vec<Span>,
 }
 
 impl TextLine {
@@ -80,22 +80,22 @@ impl TextLine {
     }
 
     /// `Removed` or `Added` if the whole line is on one side, and `Same` if both sides have some of it.
-    pub fn side(&self) -> TextChange {
+    pub fn side(&self) -> Change {
         match self.spans.first() {
             Some(first) if !self.is_mixed() => first.change,
-            _ => TextChange::Same,
+            _ => Change::Same,
         }
     }
 
     /// Without what was added, this is the line on the left. Without what was removed, it is the one on the right.
-    pub fn without(&self, absent: TextChange) -> impl Iterator<Item = &TextSpan> {
+    pub fn without(&self, absent: Change) -> impl Iterator<Item = &Span> {
         self.spans.iter().filter(move |span| span.change != absent)
     }
 }
 
 impl Hunk {
-    pub fn of(diff: &Diff, step: AlignmentStep, length: Length) -> Hunk {
-        if let AlignmentStep::Same(entries) = step {
+    pub fn of(diff: &Diff, step: Step, length: Length) -> Hunk {
+        if let Step::Same(entries) = step {
             let gap = HunkLine::Gap(format!("{} the same", count(entries, "entry")));
             return Hunk { entries: EntryPair::default(), lines: vec![gap] };
         }
@@ -115,11 +115,11 @@ impl Hunk {
 
 /// The part of a span that lies on one line.
 struct Piece<'a> {
-    change: TextChange,
+    change: Change,
     text: &'a str,
 }
 
-fn split_into_lines(spans: &[TextSpan]) -> Vec<Vec<Piece<'_>>> {
+fn split_into_lines(spans: &[Span]) -> Vec<Vec<Piece<'_>>> {
     let mut lines = Vec::new();
     let mut line = Vec::new();
     for span in spans {
@@ -144,7 +144,7 @@ fn lines_worth_reading(all_lines: &[Vec<Piece>]) -> Vec<HunkLine> {
     let mut added_shown = 0;
     let mut others_shown = 0;
     for (at, pieces) in all_lines.iter().enumerate() {
-        let has_addition = pieces.iter().any(|piece| piece.change == TextChange::Added);
+        let has_addition = pieces.iter().any(|piece| piece.change == Change::Added);
         let shown = if has_addition { &mut added_shown } else { &mut others_shown };
         if *shown >= MOST_LINES_PER_SIDE || !is_near_a_change(all_lines, at) {
             hidden += 1;
@@ -166,7 +166,7 @@ fn lines_worth_reading(all_lines: &[Vec<Piece>]) -> Vec<HunkLine> {
 fn is_near_a_change(all_lines: &[Vec<Piece>], at: usize) -> bool {
     let start = at.saturating_sub(CONTEXT_LINES);
     let end = all_lines.len().min(at + CONTEXT_LINES + 1);
-    all_lines[start..end].iter().flatten().any(|piece| piece.change != TextChange::Same)
+    all_lines[start..end].iter().flatten().any(|piece| piece.change != Change::Same)
 }
 
 fn gap(hidden_lines: usize) -> HunkLine {
@@ -178,10 +178,10 @@ fn text_line(pieces: &[Piece], length: Length) -> HunkLine {
     for piece in pieces {
         let text = match (length, piece.change) {
             (Length::Full, _) => piece.text.to_owned(),
-            (Length::Short, TextChange::Same) => cut_middle(piece.text, CONTEXT_CHARS, CONTEXT_CHARS),
-            (Length::Short, TextChange::Removed | TextChange::Added) => cut_middle(piece.text, CHANGED_CHARS, 1),
+            (Length::Short, Change::Same) => cut_middle(piece.text, CONTEXT_CHARS, CONTEXT_CHARS),
+            (Length::Short, Change::Removed | Change::Added) => cut_middle(piece.text, CHANGED_CHARS, 1),
         };
-        spans.push(TextSpan { change: piece.change, text });
+        spans.push(Span { change: piece.change, text });
     }
     HunkLine::Text(TextLine { spans })
 }

@@ -1,6 +1,6 @@
 //! What `ls` shows.
 
-use pisess::store::ListedSession;
+use pisess::store::Listing;
 use serde::Serialize;
 
 use super::files::PassedOver;
@@ -11,7 +11,7 @@ const LONGEST_ID: usize = 36;
 
 #[derive(Serialize)]
 pub struct SessionList {
-    pub sessions: Vec<ListedSession>,
+    pub sessions: Vec<Listing>,
     #[serde(flatten)]
     pub passed_over: PassedOver,
     /// How many characters of an id tell the sessions apart.
@@ -25,7 +25,7 @@ pub struct SessionList {
 }
 
 /// The session's name, or else its first prompt.
-pub fn title(listing: &ListedSession) -> &str {
+pub fn title(listing: &Listing) -> &str {
     if let Some(name) = &listing.name {
         name
     } else if listing.messages == 0 {
@@ -35,7 +35,7 @@ pub fn title(listing: &ListedSession) -> &str {
     }
 }
 
-pub fn health(listing: &ListedSession) -> &'static str {
+pub fn health(listing: &Listing) -> &'static str {
     if listing.errors > 0 {
         "error"
     } else if listing.warnings > 0 {
@@ -46,7 +46,7 @@ pub fn health(listing: &ListedSession) -> &'static str {
 }
 
 /// How many characters tell these ids apart. Pi's ids start with the time, so eight may not be enough.
-pub fn distinct_id_length(listings: &[ListedSession]) -> usize {
+pub fn distinct_id_length(listings: &[Listing]) -> usize {
     let mut ids: Vec<&str> = listings.iter().map(|listing| listing.header.id.as_str()).collect();
     ids.sort_unstable();
     ids.dedup();

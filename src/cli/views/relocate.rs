@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use crate::words::count;
-use pisess::store::SessionMove;
+use pisess::store::Relocation;
 use serde::Serialize;
 
 use crate::cli::hints;
@@ -20,20 +20,20 @@ pub struct MovedProject<'a> {
 #[derive(Serialize)]
 pub struct MovedSession<'a> {
     #[serde(flatten)]
-    pub change: &'a SessionMove,
+    pub change: &'a Relocation,
     /// Why it was not finished, in the words of the command line.
     pub error: Option<String>,
 }
 
 impl MovedSession<'_> {
-    pub fn new(change: &SessionMove) -> MovedSession<'_> {
+    pub fn new(change: &Relocation) -> MovedSession<'_> {
         MovedSession { change, error: change.error.as_ref().map(hints::describe) }
     }
 }
 
 impl MovedProject<'_> {
     /// The sessions that were changed without an error, or would be in a dry run.
-    pub fn done(&self) -> impl Iterator<Item = &SessionMove> {
+    pub fn done(&self) -> impl Iterator<Item = &Relocation> {
         self.sessions.iter().filter(|session| session.error.is_none()).map(|session| session.change)
     }
 

@@ -3,19 +3,19 @@
 use std::borrow::Cow;
 use std::path::PathBuf;
 
-use pisess::store::{FileHits, Hit};
+use pisess::store::{Hit, Hits};
 use serde::Serialize;
 
 use super::files::{PassedOver, Visited};
 
 pub struct SearchResults {
     /// Only the files that have a hit.
-    pub files: Vec<(PathBuf, FileHits)>,
+    pub files: Vec<(PathBuf, Hits)>,
     passed_over: PassedOver,
 }
 
 impl SearchResults {
-    pub fn new(searched: Visited<FileHits>) -> SearchResults {
+    pub fn new(searched: Visited<Hits>) -> SearchResults {
         let mut files = searched.done;
         files.retain(|(_, file)| !file.hits.is_empty());
         SearchResults { files, passed_over: searched.passed_over }

@@ -2,20 +2,20 @@
 
 use std::path::Path;
 
-use pisess::edit::SlimPlan;
+use pisess::edit::Slim;
 use serde::Serialize;
 
 use super::files::{Saved, SavedJson};
 
 pub struct SlimmedFile {
-    pub slim: SlimPlan,
+    pub slim: Slim,
     pub saved: Saved,
 }
 
 #[derive(Serialize)]
 pub struct SlimmedFileJson<'a> {
     #[serde(flatten)]
-    slim: &'a SlimPlan,
+    slim: &'a Slim,
     #[serde(flatten)]
     saved: SavedJson<'a>,
 }

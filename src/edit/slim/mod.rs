@@ -99,7 +99,7 @@ impl Savings {
 
 /// A smaller session, worked out in memory.
 #[derive(Serialize)]
-pub struct SlimPlan {
+pub struct Slim {
     /// The session's size in bytes now.
     pub before: u64,
     /// The size that it will have.
@@ -112,18 +112,18 @@ pub struct SlimPlan {
 }
 
 /// Works out what can be removed. Nothing is written.
-pub fn slim(session: &Session, options: &SlimOptions) -> Result<SlimPlan> {
+pub fn slim(session: &Session, options: &SlimOptions) -> Result<Slim> {
     require_slimmable(session)?;
     let mut savings = Savings::default();
     let pruned = if options.branches { Some(branches::remove(session, &mut savings)?) } else { None };
     let patch = shrink::entries(pruned.as_ref().unwrap_or(session), options, &mut savings);
     let before = session.size();
     if savings.is_empty() {
-        return Ok(SlimPlan { before, after: before, savings: savings.by_kind, slimmed: None });
+        return Ok(Slim { before, after: before, savings: savings.by_kind, slimmed: None });
     }
     let slimmed = patch.apply()?;
     let after = slimmed.lines().slices().iter().map(|slice| slice.len() as u64).sum();
-    Ok(SlimPlan { before, after, savings: savings.by_kind, slimmed: Some(slimmed) })
+    Ok(Slim { before, after, savings: savings.by_kind, slimmed: Some(slimmed) })
 }
 
 fn require_slimmable(session: &Session) -> Result<()> {

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::config::{Compat, TargetModel, ThinkingLevel};
+use crate::config::{Compat, Target, Thinking};
 use crate::json::{self, text};
 use crate::message::{Block, BlockKind, Call, Message, Signature, Tool, ToolResult};
 use crate::provider::Conversation;
@@ -55,7 +55,7 @@ impl AnthropicTurn {
     }
 }
 
-pub(super) fn body(target: &TargetModel, conversation: &Conversation, max_tokens: u64) -> Value {
+pub(super) fn body(target: &Target, conversation: &Conversation, max_tokens: u64) -> Value {
     let mut history: Vec<_> = turns(&conversation.messages).filter_map(|turn| convert_turn(target, turn)).collect();
     mark_cached_part(&mut history, conversation.cached_replies_ago);
     mark_end(&mut history);
@@ -115,7 +115,7 @@ fn mark_end(history: &mut [AnthropicTurn]) {
     last.mark_for_cache();
 }
 
-fn thinking_fields(target: &TargetModel, history: &[AnthropicTurn], max_tokens: u64) -> Value {
+fn thinking_fields(target: &Target, history: &[AnthropicTurn], max_tokens: u64) -> Value {
     let disabled = json!({ "thinking": { "type": "disabled" } });
     if !target.is_asked_to_think() {
         return disabled;
@@ -130,12 +130,12 @@ fn thinking_fields(target: &TargetModel, history: &[AnthropicTurn], max_tokens: 
     json!({ "thinking": { "type": "enabled", "budget_tokens": budget, "display": "summarized" } })
 }
 
-fn adaptive_thinking_fields(target: &TargetModel) -> Value {
+fn adaptive_thinking_fields(target: &Target) -> Value {
     let mut thinking = json!({ "type": "adaptive", "display": "summarized" });
     if target.facts.compat(Compat::SupportsMidConvoEffort) == Some(true) {
         thinking["block_binding"] = json!({ "prefix_mismatch_behavior": "drop_block" });
     }
-    let usual_effort = target.thinking.clamp(ThinkingLevel::Low, ThinkingLevel::High).name();
+    let usual_effort = target.thinking.clamp(Thinking::Low, Thinking::High).name();
     let effort = target.own_word_for_level().unwrap_or(usual_effort);
     json!({ "thinking": thinking, "output_config": { "effort": effort } })
 }
@@ -158,7 +158,7 @@ fn convert_tool(tool: &Tool) -> Value {
 }
 
 /// `None` for a turn that has nothing to send.
-fn convert_turn(target: &TargetModel, turn: SentTurn) -> Option<AnthropicTurn> {
+fn convert_turn(target: &Target, turn: SentTurn) -> Option<AnthropicTurn> {
     let (kind, content) = match turn {
         SentTurn::Prompt(prompt) => (AnthropicTurnKind::Prompt, convert_content(target, prompt)?),
         SentTurn::Reply(reply) => (AnthropicTurnKind::Reply, convert_content(target, reply)?),
@@ -167,7 +167,7 @@ fn convert_turn(target: &TargetModel, turn: SentTurn) -> Option<AnthropicTurn> {
     Some(AnthropicTurn { kind, content })
 }
 
-fn convert_content(target: &TargetModel, message: &Message) -> Option<Value> {
+fn convert_content(target: &Target, message: &Message) -> Option<Value> {
     if let Some(bare) = message.content().as_str() {
         return if is_blank(bare) { None } else { Some(bare.into()) };
     }
@@ -175,7 +175,7 @@ fn convert_content(target: &TargetModel, message: &Message) -> Option<Value> {
     if blocks.is_empty() { None } else { Some(blocks.into()) }
 }
 
-fn convert_block(target: &TargetModel, block: &Block) -> Option<Value> {
+fn convert_block(target: &Target, block: &Block) -> Option<Value> {
     match block.kind() {
         BlockKind::Text => as_text(block),
         BlockKind::Thinking => convert_thinking(target, block),
@@ -190,7 +190,7 @@ fn as_text(block: &Block) -> Option<Value> {
     block.prose().filter(|prose| !is_blank(prose)).map(text_part)
 }
 
-fn convert_thinking(target: &TargetModel, block: &Block) -> Option<Value> {
+fn convert_thinking(target: &Target, block: &Block) -> Option<Value> {
     if *block.redacted_flag() == true {
         return Some(json!({ "type": "redacted_thinking", "data": block.signature_json(Signature::Thinking) }));
     }
@@ -212,7 +212,7 @@ fn convert_image(image: &Block) -> Value {
     })
 }
 
-fn convert_results(target: &TargetModel, results: &[&ToolResult]) -> Vec<Value> {
+fn convert_results(target: &Target, results: &[&ToolResult]) -> Vec<Value> {
     let mut blocks = Vec::new();
     for result in results {
         let mut block = json!({ "type": "tool_result", "tool_use_id": result.call_id_json() });
@@ -234,7 +234,7 @@ fn convert_results(target: &TargetModel, results: &[&ToolResult]) -> Vec<Value> 
     blocks
 }
 
-fn result_content(target: &TargetModel, result: &ToolResult) -> Value {
+fn result_content(target: &Target, result: &ToolResult) -> Value {
     let message = result.as_message();
     let is_error = is_sent_as_error(result);
     if !has_images(result) {

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::Conversation;
 use super::draft::Draft;
 use super::protocol::Protocol;
-use crate::config::TargetModel;
+use crate::config::Target;
 use crate::message::Message;
 use crate::session::limits::plain_id;
 
@@ -17,7 +17,7 @@ const LONGEST_CALL_ID: usize = 64;
 pub(super) struct AnthropicMessages;
 
 impl Protocol for AnthropicMessages {
-    fn path(&self, _target: &TargetModel) -> String {
+    fn path(&self, _target: &Target) -> String {
         "/v1/messages".to_owned()
     }
 
@@ -33,11 +33,11 @@ impl Protocol for AnthropicMessages {
         Some(("anthropic-beta", encode::beta_needed_by(body)?))
     }
 
-    fn adapt_call_id(&self, _target: &TargetModel, id: &str, _reply: &Message) -> String {
+    fn adapt_call_id(&self, _target: &Target, id: &str, _reply: &Message) -> String {
         plain_id(id, LONGEST_CALL_ID)
     }
 
-    fn body(&self, target: &TargetModel, conversation: &Conversation, max_reply_tokens: u64) -> Value {
+    fn body(&self, target: &Target, conversation: &Conversation, max_reply_tokens: u64) -> Value {
         encode::body(target, conversation, max_reply_tokens)
     }
 

@@ -4,13 +4,13 @@ use serde_json::{Value, json};
 
 use super::history;
 use super::vendor::{self, ThinkingFormat};
-use crate::config::{Compat, TargetModel};
+use crate::config::{Compat, Target};
 use crate::json::{self, text};
 use crate::message::Tool;
 use crate::provider::Conversation;
 use crate::provider::content::{is_blank, is_text_part, mark_for_cache, text_part};
 
-pub(super) fn body(target: &TargetModel, conversation: &Conversation, max_tokens: u64) -> Value {
+pub(super) fn body(target: &Target, conversation: &Conversation, max_tokens: u64) -> Value {
     let mut tools: Vec<Value> = conversation.tools.iter().map(convert_tool).collect();
     let mut messages = history::convert(target, conversation);
     if vendor::takes_anthropic_cache_marks(target) {
@@ -67,7 +67,7 @@ fn mark_message_for_cache(message: &mut Value) {
     }
 }
 
-fn thinking_fields(target: &TargetModel) -> Value {
+fn thinking_fields(target: &Target) -> Value {
     let is_on = target.is_asked_to_think();
     let format = vendor::thinking_format(target);
     let mut fields = match format {

@@ -3,13 +3,13 @@
 use serde_json::{Value, json};
 
 use super::{REASONING_FIELDS, vendor};
-use crate::config::{Compat, TargetModel};
+use crate::config::{Compat, Target};
 use crate::json::{self, text};
 use crate::message::{Block, BlockKind, Call, Message, Signature, ToolResult};
 use crate::provider::Conversation;
 use crate::provider::content::{NO_OUTPUT, SentTurn, data_url, is_blank, message_from, result_text, text_part, turns};
 
-pub(super) fn convert(target: &TargetModel, conversation: &Conversation) -> Vec<Value> {
+pub(super) fn convert(target: &Target, conversation: &Conversation) -> Vec<Value> {
     let mut history = ChatHistory { target, messages: Vec::new(), ends_in_result: false };
     if !conversation.system.is_empty() {
         history.push(message_from(vendor::system_role(target), conversation.system.as_str()));
@@ -25,7 +25,7 @@ pub(super) fn convert(target: &TargetModel, conversation: &Conversation) -> Vec<
 }
 
 struct ChatHistory<'a> {
-    target: &'a TargetModel,
+    target: &'a Target,
     messages: Vec<Value>,
     ends_in_result: bool,
 }

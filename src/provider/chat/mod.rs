@@ -11,7 +11,7 @@ use super::Conversation;
 use super::call_ids::hashed_id;
 use super::draft::Draft;
 use super::protocol::Protocol;
-use crate::config::TargetModel;
+use crate::config::Target;
 use crate::message::Message;
 use crate::session::limits::plain_id;
 
@@ -22,11 +22,11 @@ const REASONING_FIELDS: [&str; 3] = ["reasoning_content", "reasoning", "reasonin
 pub(super) struct ChatCompletions;
 
 impl Protocol for ChatCompletions {
-    fn path(&self, _target: &TargetModel) -> String {
+    fn path(&self, _target: &Target) -> String {
         "/chat/completions".to_owned()
     }
 
-    fn adapt_call_id(&self, target: &TargetModel, id: &str, _reply: &Message) -> String {
+    fn adapt_call_id(&self, target: &Target, id: &str, _reply: &Message) -> String {
         // An id from OpenAI Responses is stored as `call|item`.
         if let Some((call, item)) = id.split_once('|') {
             let kept = if item.is_empty() { call } else { id };
@@ -41,7 +41,7 @@ impl Protocol for ChatCompletions {
         }
     }
 
-    fn body(&self, target: &TargetModel, conversation: &Conversation, max_reply_tokens: u64) -> Value {
+    fn body(&self, target: &Target, conversation: &Conversation, max_reply_tokens: u64) -> Value {
         encode::body(target, conversation, max_reply_tokens)
     }
 

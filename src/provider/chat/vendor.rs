@@ -1,6 +1,6 @@
 //! How the servers that copy Chat Completions differ. A model's `compat` settings decide, and else its vendor does.
 
-use crate::config::{Compat, TargetModel};
+use crate::config::{Compat, Target};
 
 /// Vendors whose servers take `max_tokens` and not `max_completion_tokens`, and that know no `store`.
 const WITH_OLDER_FIELDS: &[&str] = &["deepseek", "moonshot", "together", "nvidia", "zai", "chutes", "ant-ling"];
@@ -23,11 +23,11 @@ pub(super) enum ThinkingFormat {
 }
 
 /// Whether the server is this vendor's, by its name in Pi or by its host.
-fn is_vendor(target: &TargetModel, vendor: &str) -> bool {
+fn is_vendor(target: &Target, vendor: &str) -> bool {
     is_among(target, &[vendor])
 }
 
-fn is_among(target: &TargetModel, vendors: &[&str]) -> bool {
+fn is_among(target: &Target, vendors: &[&str]) -> bool {
     let host = target.host().replace("z.ai", "zai").replace("x.ai", "xai");
     for vendor in vendors {
         if target.provider.starts_with(vendor) || host.split('.').any(|label| label.starts_with(vendor)) {
@@ -38,29 +38,29 @@ fn is_among(target: &TargetModel, vendors: &[&str]) -> bool {
 }
 
 /// The field that caps the reply.
-pub(super) fn max_tokens_field(target: &TargetModel) -> &str {
+pub(super) fn max_tokens_field(target: &Target) -> &str {
     let usual = if is_among(target, WITH_OLDER_FIELDS) { "max_tokens" } else { "max_completion_tokens" };
     target.facts.max_tokens_field().unwrap_or(usual)
 }
 
-pub(super) fn takes_store(target: &TargetModel) -> bool {
+pub(super) fn takes_store(target: &Target) -> bool {
     let usually = !is_among(target, WITH_OLDER_FIELDS) && !is_among(target, OTHERS_WITHOUT_STORE);
     target.facts.compat(Compat::SupportsStore).unwrap_or(usually)
 }
 
-pub(super) fn takes_cache_key(target: &TargetModel) -> bool {
+pub(super) fn takes_cache_key(target: &Target) -> bool {
     target.host() == "api.openai.com"
 }
 
-pub(super) fn takes_anthropic_cache_marks(target: &TargetModel) -> bool {
+pub(super) fn takes_anthropic_cache_marks(target: &Target) -> bool {
     target.facts.takes_anthropic_cache_marks() || target.name().starts_with("openrouter/anthropic/")
 }
 
-pub(super) fn takes_reasoning_effort(target: &TargetModel) -> bool {
+pub(super) fn takes_reasoning_effort(target: &Target) -> bool {
     target.facts.compat(Compat::SupportsReasoningEffort).unwrap_or(!is_among(target, WITHOUT_REASONING_EFFORT))
 }
 
-pub(super) fn thinking_format(target: &TargetModel) -> ThinkingFormat {
+pub(super) fn thinking_format(target: &Target) -> ThinkingFormat {
     let vendors_own = WITH_OWN_THINKING_FORMAT.into_iter().find(|vendor| is_vendor(target, vendor));
     match target.facts.thinking_format().or(vendors_own) {
         Some("openrouter") => ThinkingFormat::OpenRouter,
@@ -73,13 +73,13 @@ pub(super) fn thinking_format(target: &TargetModel) -> ThinkingFormat {
 }
 
 /// The role of the system prompt.
-pub(super) fn system_role(target: &TargetModel) -> &'static str {
+pub(super) fn system_role(target: &Target) -> &'static str {
     let knows_developer = target.facts.compat(Compat::SupportsDeveloperRole).unwrap_or(is_vendor(target, "openai"));
     if target.facts.can_reason() && knows_developer { "developer" } else { "system" }
 }
 
 /// Whether each reply in the history must have a `reasoning_content`, even an empty one.
-pub(super) fn needs_reasoning_content(target: &TargetModel) -> bool {
+pub(super) fn needs_reasoning_content(target: &Target) -> bool {
     let switch = target.facts.compat(Compat::RequiresReasoningContentOnAssistantMessages);
     target.facts.can_reason() && switch.unwrap_or_else(|| is_vendor(target, "deepseek"))
 }

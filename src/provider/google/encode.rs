@@ -4,7 +4,7 @@ use base64::prelude::*;
 use serde_json::{Value, json};
 
 use super::{is_before_gemini_3, is_gemini_3_or_later, takes_call_ids};
-use crate::config::{TargetModel, ThinkingLevel};
+use crate::config::{Target, Thinking};
 use crate::json;
 use crate::message::{Block, BlockKind, Call, Message, Signature, Tool, ToolResult};
 use crate::provider::Conversation;
@@ -15,7 +15,7 @@ const DYNAMIC_BUDGET: i64 = -1;
 /// From Gemini 3 on, a turn's first call must be signed. Google takes this for a call that Gemini did not write.
 const NO_SIGNATURE: &str = "skip_thought_signature_validator";
 
-pub(super) fn body(target: &TargetModel, conversation: &Conversation, max_tokens: u64) -> Value {
+pub(super) fn body(target: &Target, conversation: &Conversation, max_tokens: u64) -> Value {
     let mut body = json!({ "generationConfig": { "maxOutputTokens": max_tokens } });
     if target.facts.can_reason() {
         body["generationConfig"]["thinkingConfig"] = thinking_config(target);
@@ -39,29 +39,29 @@ pub(super) fn body(target: &TargetModel, conversation: &Conversation, max_tokens
     body
 }
 
-fn thinking_config(target: &TargetModel) -> Value {
+fn thinking_config(target: &Target) -> Value {
     if !target.is_asked_to_think() {
         return json!({ "thinkingBudget": 0 });
     }
     let model = &target.model;
     let usually_takes_level = is_gemini_3_or_later(target) || model.ends_with("-latest") || model.contains("gemma-4");
     if target.facts.takes_thinking_level().unwrap_or(usually_takes_level) {
-        let level = target.own_word_for_level().unwrap_or(target.thinking.min(ThinkingLevel::High).name());
+        let level = target.own_word_for_level().unwrap_or(target.thinking.min(Thinking::High).name());
         return json!({ "includeThoughts": true, "thinkingLevel": level.to_uppercase() });
     }
     let budget = if model.contains("2.5-") { budget_of_gemini_2_5(model, target.thinking) } else { DYNAMIC_BUDGET };
     json!({ "includeThoughts": true, "thinkingBudget": budget })
 }
 
-fn budget_of_gemini_2_5(model: &str, level: ThinkingLevel) -> i64 {
+fn budget_of_gemini_2_5(model: &str, level: Thinking) -> i64 {
     match level {
-        ThinkingLevel::Off => 0,
-        ThinkingLevel::Minimal if model.contains("flash-lite") => 512,
-        ThinkingLevel::Minimal => 128,
-        ThinkingLevel::Low => 2048,
-        ThinkingLevel::Medium => 8192,
-        ThinkingLevel::High | ThinkingLevel::XHigh | ThinkingLevel::Max if model.contains("pro") => 32_768,
-        ThinkingLevel::High | ThinkingLevel::XHigh | ThinkingLevel::Max => 24_576,
+        Thinking::Off => 0,
+        Thinking::Minimal if model.contains("flash-lite") => 512,
+        Thinking::Minimal => 128,
+        Thinking::Low => 2048,
+        Thinking::Medium => 8192,
+        Thinking::High | Thinking::XHigh | Thinking::Max if model.contains("pro") => 32_768,
+        Thinking::High | Thinking::XHigh | Thinking::Max => 24_576,
     }
 }
 
@@ -117,7 +117,7 @@ impl GeminiTurn {
 }
 
 struct GeminiHistory<'a> {
-    target: &'a TargetModel,
+    target: &'a Target,
     turns: Vec<GeminiTurn>,
 }
 
@@ -183,7 +183,7 @@ impl GeminiHistory<'_> {
     }
 }
 
-fn convert_block(target: &TargetModel, block: &Block, role: GeminiRole) -> Option<Value> {
+fn convert_block(target: &Target, block: &Block, role: GeminiRole) -> Option<Value> {
     let signature = usable_signature(block);
     // The model's blank text is sent only for the sake of a signature.
     let is_left_out = role == GeminiRole::Model && signature.is_none() && block.prose().is_none_or(is_blank);
@@ -211,7 +211,7 @@ fn usable_signature(block: &Block) -> Option<&str> {
     if is_base64 && !signature.is_empty() { Some(signature) } else { None }
 }
 
-fn convert_call(target: &TargetModel, call: &Call) -> Value {
+fn convert_call(target: &Target, call: &Call) -> Value {
     let mut part = json!({ "functionCall": { "name": call.name_json(), "args": call.arguments() } });
     if takes_call_ids(target) {
         part["functionCall"]["id"] = call.id_json().clone();

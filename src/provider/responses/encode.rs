@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::LONGEST_ID;
-use crate::config::{Compat, TargetModel};
+use crate::config::{Compat, Target};
 use crate::json;
 use crate::message::{Block, BlockKind, Call, Message, Role, Signature, Tool, ToolResult};
 use crate::provider::Conversation;
@@ -13,7 +13,7 @@ use crate::provider::content::{NO_OUTPUT, convert_blocks, data_url, has_images, 
 /// OpenAI takes no smaller cap on a reply.
 const SMALLEST_REPLY_CAP: u64 = 16;
 
-pub(super) fn body(target: &TargetModel, conversation: &Conversation, max_tokens: u64) -> Value {
+pub(super) fn body(target: &Target, conversation: &Conversation, max_tokens: u64) -> Value {
     let mut body = json!({ "model": target.model, "stream": true, "store": false });
     if target.facts.compat(Compat::SupportsMaxOutputTokens).unwrap_or(true) {
         body["max_output_tokens"] = max_tokens.max(SMALLEST_REPLY_CAP).into();
@@ -35,7 +35,7 @@ pub(super) fn body(target: &TargetModel, conversation: &Conversation, max_tokens
     body
 }
 
-fn convert_tool(target: &TargetModel, tool: &Tool) -> Value {
+fn convert_tool(target: &Target, tool: &Tool) -> Value {
     let mut function = json!({
         "type": "function",
         "name": tool.name(),
@@ -48,7 +48,7 @@ fn convert_tool(target: &TargetModel, tool: &Tool) -> Value {
     function
 }
 
-fn input_items(target: &TargetModel, conversation: &Conversation) -> Vec<Value> {
+fn input_items(target: &Target, conversation: &Conversation) -> Vec<Value> {
     let mut input = Vec::new();
     if !conversation.system.is_empty() {
         let knows_developer = target.facts.compat(Compat::SupportsDeveloperRole).unwrap_or(true);

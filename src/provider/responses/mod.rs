@@ -11,7 +11,7 @@ use super::Conversation;
 use super::call_ids::short_hash;
 use super::draft::Draft;
 use super::protocol::Protocol;
-use crate::config::TargetModel;
+use crate::config::Target;
 use crate::message::Message;
 use crate::session::limits::plain_id;
 
@@ -23,11 +23,11 @@ const KEEPING_BOTH_IDS: [&str; 3] = ["openai", "openai-codex", "opencode"];
 pub(super) struct OpenAiResponses;
 
 impl Protocol for OpenAiResponses {
-    fn path(&self, _target: &TargetModel) -> String {
+    fn path(&self, _target: &Target) -> String {
         "/responses".to_owned()
     }
 
-    fn adapt_call_id(&self, target: &TargetModel, id: &str, reply: &Message) -> String {
+    fn adapt_call_id(&self, target: &Target, id: &str, reply: &Message) -> String {
         let Some((call, item)) = id.split_once('|') else { return fit_id(id) };
         if !KEEPING_BOTH_IDS.contains(&target.provider.as_str()) {
             return fit_id(id);
@@ -39,7 +39,7 @@ impl Protocol for OpenAiResponses {
         format!("{}|fc_{}", fit_id(call), short_hash(item))
     }
 
-    fn body(&self, target: &TargetModel, conversation: &Conversation, max_reply_tokens: u64) -> Value {
+    fn body(&self, target: &Target, conversation: &Conversation, max_reply_tokens: u64) -> Value {
         encode::body(target, conversation, max_reply_tokens)
     }
 

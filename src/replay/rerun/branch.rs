@@ -3,14 +3,14 @@
 use std::borrow::Cow;
 
 use super::turns::RecordedTurn;
-use crate::config::TargetModel;
+use crate::config::Target;
 use crate::error::Result;
 use crate::message::{Entry, Message};
-use crate::provider::ModelRequest;
+use crate::provider::Request;
 use crate::read::row::{Kind, RowId};
 use crate::replay::ids::EntryIds;
 use crate::replay::output::new_entry;
-use crate::replay::{Recording, ReplayMode};
+use crate::replay::{Mode, Recording};
 use crate::session::Session;
 use crate::session::patch::Patch;
 use crate::time;
@@ -64,7 +64,7 @@ impl<'a> NewBranch<'a> {
     /// Adds the new question, or copies of the turn's inputs. Returns the entries that it added.
     pub fn begin_turn(&mut self, turn: &RecordedTurn) -> Vec<Entry> {
         let first_added = self.pending.len();
-        if let ReplayMode::Prompt(question) = &self.recording.options.mode {
+        if let Mode::Prompt(question) = &self.recording.options.mode {
             self.add_message(Message::prompt(question.as_str()));
         }
         for &original in &turn.inputs {
@@ -90,7 +90,7 @@ impl<'a> NewBranch<'a> {
     }
 
     /// What Pi would send from the end of the branch.
-    pub fn request(&mut self, target: &TargetModel) -> Result<ModelRequest> {
+    pub fn request(&mut self, target: &Target) -> Result<Request> {
         let mut patch = Patch::new(&self.session);
         for entry in self.pending.drain(..) {
             patch.append(entry);
@@ -98,7 +98,7 @@ impl<'a> NewBranch<'a> {
         self.session = Cow::Owned(patch.apply()?);
         let leaf = self.session.active_leaf().unwrap_or(self.recording.leaf);
         let conversation = self.recording.conversation_at(&self.session, leaf, target, CACHED_REPLIES_AGO)?;
-        Ok(ModelRequest::new(target, conversation))
+        Ok(Request::new(target, conversation))
     }
 
     fn next_id(&self) -> String {

@@ -9,11 +9,11 @@ use std::ops::ControlFlow;
 use super::asker::{Asker, FinishedStep, StepToAsk};
 use super::ids::EntryIds;
 use super::report::StepReport;
-use super::{Recording, ReplayMode};
-use crate::config::TargetModel;
+use super::{Mode, Recording};
+use crate::config::Target;
 use crate::error::Result;
 use crate::message::{Call, ToolResult};
-use crate::provider::ModelRequest;
+use crate::provider::Request;
 use branch::NewBranch;
 use results::RecordedResults;
 use turns::{RecordedTurn, recorded_turns};
@@ -27,7 +27,7 @@ const LOWEST_STEP_LIMIT: usize = 10;
 const NOT_IN_RECORDING: &str = "This call was not run. The conversation is a replay, and the recording has no result \
                                 for a call with these arguments.";
 
-pub(super) fn first_request(recording: &Recording, target: &TargetModel) -> Result<ModelRequest> {
+pub(super) fn first_request(recording: &Recording, target: &Target) -> Result<Request> {
     let ids = EntryIds::new(recording, target);
     let mut branch = NewBranch::new(recording, &ids);
     if let Some(turn) = recorded_turns(recording).first() {
@@ -41,7 +41,7 @@ pub(super) fn run(asker: &Asker) -> Result<Vec<StepReport>> {
     let recording = asker.recording;
     let turns = recorded_turns(recording);
     let results = match recording.options.mode {
-        ReplayMode::Rerun => Some(RecordedResults::new(&recording.session, &turns)),
+        Mode::Rerun => Some(RecordedResults::new(&recording.session, &turns)),
         _ => None,
     };
     let branch = NewBranch::new(recording, &asker.ids);

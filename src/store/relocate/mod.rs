@@ -21,13 +21,13 @@ use crate::session::patch::Patch;
 use side_files::OldFolders;
 
 /// The move of a project from one folder to another.
-pub struct ProjectMove {
+pub struct Move {
     /// Where the project was.
     pub old: PathBuf,
     /// Where it is now.
     pub new: PathBuf,
     /// The sessions that it touches.
-    pub sessions: Vec<SessionMove>,
+    pub sessions: Vec<Relocation>,
     /// How many sessions belong to the new folder already, and stay where they are.
     pub settled: usize,
 }
@@ -35,7 +35,7 @@ pub struct ProjectMove {
 /// What is to be done to one session.
 #[derive(Debug, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct SessionMove {
+pub struct Relocation {
     /// Where it is.
     #[serde(serialize_with = "serialize_path")]
     pub path: PathBuf,
@@ -51,7 +51,7 @@ pub struct SessionMove {
     pub error: Option<Error>,
 }
 
-impl ProjectMove {
+impl Move {
     /// Carries out the plan. A session that fails gets its `error`, and does not stop the rest.
     ///
     /// `progress` is called once for each session that the plan has no error for.
@@ -84,7 +84,7 @@ impl ProjectMove {
     }
 }
 
-impl SessionMove {
+impl Relocation {
     fn changes_header(&self) -> bool {
         self.cwd.is_some() || self.parent_session.is_some()
     }

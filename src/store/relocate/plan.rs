@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use rayon::prelude::*;
 
 use super::side_files::OldFolders;
-use super::{ProjectMove, SessionMove};
+use super::{Move, Relocation};
 use crate::config::Environment;
 use crate::edit::{self, rebase};
 use crate::error::{During, EditError, Result, StoreError};
@@ -15,9 +15,9 @@ use crate::session::Header;
 use crate::store::find;
 use crate::store::paths::{flatten, normal_path, project_folder_name, real_path};
 
-impl ProjectMove {
+impl Move {
     /// Looks through the sessions in `folder` for those that a move from `old` to `new` touches. Nothing is written.
-    pub fn plan(environment: &Environment, folder: &Path, old: &Path, new: &Path) -> Result<ProjectMove> {
+    pub fn plan(environment: &Environment, folder: &Path, old: &Path, new: &Path) -> Result<Move> {
         let old = normal_path(old);
         let new = as_pi_will_store(new);
         if old == new || new.to_str().is_none() {
@@ -28,7 +28,7 @@ impl ProjectMove {
         let rename = ProjectRename { environment, old, new };
         rename.require_repeatable(&files)?;
 
-        let mut sessions: Vec<SessionMove> = files.iter().map(|file| rename.new_cwd_and_folder(file)).collect();
+        let mut sessions: Vec<Relocation> = files.iter().map(|file| rename.new_cwd_and_folder(file)).collect();
         let destinations = Destinations::check(&mut sessions);
         let mut settled = 0;
         for (session, file) in sessions.iter_mut().zip(&files) {
@@ -44,7 +44,7 @@ impl ProjectMove {
             }
         }
         sessions.retain(|session| session.to.is_some() || session.changes_header() || session.error.is_some());
-        Ok(ProjectMove { old: rename.old, new: rename.new, sessions, settled })
+        Ok(Move { old: rename.old, new: rename.new, sessions, settled })
     }
 }
 
@@ -114,8 +114,8 @@ impl ProjectRename<'_> {
     }
 
     /// The plan for a session by itself, without regard to its parent or to what is in its way.
-    fn new_cwd_and_folder(&self, file: &FileWithHeader) -> SessionMove {
-        let mut session = SessionMove { path: file.path.clone(), ..SessionMove::default() };
+    fn new_cwd_and_folder(&self, file: &FileWithHeader) -> Relocation {
+        let mut session = Relocation { path: file.path.clone(), ..Relocation::default() };
         let Some(header) = &file.header else { return session };
         let cwd = Path::new(&header.cwd);
         let new_cwd = self.new_cwd(cwd);
@@ -193,7 +193,7 @@ struct Destinations {
 
 impl Destinations {
     /// Collects the moves of `sessions`. One that has a file in its way gets an error, and none of its files moves.
-    fn check(sessions: &mut [SessionMove]) -> Destinations {
+    fn check(sessions: &mut [Relocation]) -> Destinations {
         let mut destinations = Destinations::default();
         for session in sessions {
             let Some(to) = &session.to else { continue };

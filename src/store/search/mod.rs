@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use regex::{Regex, RegexBuilder};
 use serde::Serialize;
 
-use super::{FoundFile, SessionFilter};
+use super::{Found, Scope};
 use crate::error::{Result, StoreError};
 use crate::read::row::{Kind, RowId};
 use crate::read::source::Source;
@@ -38,7 +38,7 @@ pub struct Query {
     /// Only the calls and results of these tools; everything if it is empty.
     pub tools: Vec<String>,
     /// The project and the time.
-    pub filter: SessionFilter,
+    pub scope: Scope,
 }
 
 impl Query {
@@ -100,7 +100,7 @@ fn last_chars(text: &str, count: usize) -> &str {
 
 /// What was found in one file.
 #[derive(Clone, Debug, Default)]
-pub struct FileHits {
+pub struct Hits {
     /// The session's id.
     pub session: String,
     /// In file order.
@@ -133,17 +133,17 @@ impl Search {
     }
 
     /// Searches one file. Lines that cannot match are not parsed.
-    pub fn in_file(&self, file: &FoundFile, options: ReadOptions) -> Result<FileHits> {
+    pub fn in_file(&self, file: &Found, options: ReadOptions) -> Result<Hits> {
         let source = Arc::new(file.source()?);
         let session = self.read_what_may_match(&source, options)?;
         session.require_content()?;
         let mut hits = Vec::new();
-        if self.query.filter.has_project(&session.header().cwd) {
+        if self.query.scope.has_project(&session.header().cwd) {
             let rows: Vec<RowId> = session.entries().filter(|&row| self.query.wants_kind(session.kind(row))).collect();
             hits = rows.par_iter().filter_map(|&row| self.in_entry(&session, row)).collect();
         }
         source.verify()?;
-        Ok(FileHits { session: session.header().id.clone(), hits, damaged_line: session.first_damaged_line() })
+        Ok(Hits { session: session.header().id.clone(), hits, damaged_line: session.first_damaged_line() })
     }
 
     /// A session of just the lines that pass the sieve, where those can be read alone. Otherwise, the whole session.
@@ -164,7 +164,7 @@ impl Search {
             return None;
         }
         let view = session.view(row);
-        if !self.query.filter.has_time(view.time) {
+        if !self.query.scope.has_time(view.time) {
             return None;
         }
         for searched in searched_texts(&view) {

@@ -6,14 +6,14 @@ mod tally;
 use foldhash::HashSet;
 use serde::Serialize;
 
-use super::SessionFilter;
+use super::Scope;
 use crate::error::Result;
 use crate::read::dialect::Reach;
 use crate::read::ledger::{Ledger, Spend, Usage};
 use crate::session::{Header, Session};
 use copies::{CopyFinder, IdHash, fingerprint, hash_id};
 use tally::UsageTally;
-pub use tally::{GroupTotal, Grouping};
+pub use tally::{Group, Grouping};
 
 /// All that one session spent. It keeps no file open.
 pub struct Spending {
@@ -74,7 +74,7 @@ pub struct Stats {
     /// Everything that passes the filter.
     pub total: Usage,
     /// Days are in order. Any other groups have the dearest first.
-    pub groups: Vec<GroupTotal>,
+    pub groups: Vec<Group>,
     /// How many sessions have a share in the total.
     pub sessions: usize,
     /// How many entries were left out as copies.
@@ -83,7 +83,7 @@ pub struct Stats {
 
 impl Stats {
     /// Adds up what passes the filter.
-    pub fn of(mut sessions: Vec<&Spending>, grouping: Grouping, filter: &SessionFilter) -> Stats {
+    pub fn of(mut sessions: Vec<&Spending>, grouping: Grouping, filter: &Scope) -> Stats {
         // Originals come first, so that what they spent is put down to them and not to their copies.
         sessions.sort_by_key(|session| (session.is_event_log, session.is_fork(), session.header.created));
         let mut stats = Stats::default();

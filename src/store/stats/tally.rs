@@ -27,7 +27,7 @@ pub enum Grouping {
 
 /// The totals of one day, model, project or tool.
 #[derive(Clone, Debug, Default, Serialize)]
-pub struct GroupTotal {
+pub struct Group {
     /// Its name.
     pub key: String,
     /// How many entries spent anything. For a tool, how many calls there were.
@@ -37,7 +37,7 @@ pub struct GroupTotal {
     pub usage: Usage,
 }
 
-impl GroupTotal {
+impl Group {
     fn add(&mut self, usage: Usage) {
         self.count += 1;
         self.usage += usage;
@@ -48,9 +48,9 @@ impl GroupTotal {
 pub(super) struct UsageTally<'s> {
     grouping: Grouping,
     zone: TimeZone,
-    by_day: BTreeMap<Option<Date>, GroupTotal>,
+    by_day: BTreeMap<Option<Date>, Group>,
     /// The groups of any grouping but the day.
-    by_name: HashMap<&'s str, GroupTotal>,
+    by_name: HashMap<&'s str, Group>,
 }
 
 impl<'s> UsageTally<'s> {
@@ -90,10 +90,10 @@ impl<'s> UsageTally<'s> {
         }
     }
 
-    pub fn into_groups(self) -> Vec<GroupTotal> {
+    pub fn into_groups(self) -> Vec<Group> {
         let mut groups = Vec::new();
         for (name, group) in self.by_name {
-            groups.push(GroupTotal { key: name.to_owned(), ..group });
+            groups.push(Group { key: name.to_owned(), ..group });
         }
         groups.sort_by(dearest_first);
         for (day, group) in self.by_day {
@@ -101,7 +101,7 @@ impl<'s> UsageTally<'s> {
                 Some(day) => day.to_string(),
                 None => "(no date)".to_owned(),
             };
-            groups.push(GroupTotal { key, ..group });
+            groups.push(Group { key, ..group });
         }
         groups
     }
@@ -119,7 +119,7 @@ fn share_of_call(usage: &Usage, place: u64, calls: u64) -> Usage {
     }
 }
 
-fn dearest_first(a: &GroupTotal, b: &GroupTotal) -> Ordering {
+fn dearest_first(a: &Group, b: &Group) -> Ordering {
     let by_cost = b.usage.cost.total_cmp(&a.usage.cost);
     let by_tokens = b.usage.tokens().cmp(&a.usage.tokens());
     by_cost.then(by_tokens).then(a.key.cmp(&b.key))

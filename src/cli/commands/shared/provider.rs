@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use pisess::config::{Environment, Flags, TargetModel, ThinkingLevel};
+use pisess::config::{Environment, Flags, Target, Thinking};
 use pisess::{Api, RowId, Session};
 
 use super::values::positive;
@@ -30,7 +30,7 @@ pub struct ProviderArgs {
     api_key_env: Option<String>,
     /// off, minimal, low, medium, high, xhigh or max [default: the session's]
     #[arg(long, value_name = "LEVEL")]
-    thinking: Option<ThinkingLevel>,
+    thinking: Option<Thinking>,
     /// The most tokens in one reply [default: the model's own limit]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
     max_tokens: Option<u64>,
@@ -47,7 +47,7 @@ pub struct ProviderArgs {
 
 impl ProviderArgs {
     /// One target for each `--model`, or the default one. `recorded` is the entry whose model is the last resort.
-    pub fn targets(&self, environment: &Environment, recorded: Option<(&Session, RowId)>) -> Outcome<Vec<TargetModel>> {
+    pub fn targets(&self, environment: &Environment, recorded: Option<(&Session, RowId)>) -> Outcome<Vec<Target>> {
         let mut targets = Vec::new();
         if self.model.is_empty() {
             targets.push(self.target(None, environment, recorded)?);
@@ -66,7 +66,7 @@ impl ProviderArgs {
         model: Option<String>,
         environment: &Environment,
         recorded: Option<(&Session, RowId)>,
-    ) -> pisess::Result<TargetModel> {
+    ) -> pisess::Result<Target> {
         let flags = Flags {
             provider: self.provider.clone(),
             model,
@@ -86,7 +86,7 @@ impl ProviderArgs {
     /// Fails unless the user agrees to send to these targets.
     ///
     /// `prompt_named_by` is the `agent.config` that chose a file to send, if the user did not name that config.
-    pub fn confirm(&self, ui: &Ui, targets: &[&TargetModel], prompt_named_by: Option<&str>) -> Outcome {
+    pub fn confirm(&self, ui: &Ui, targets: &[&Target], prompt_named_by: Option<&str>) -> Outcome {
         let mut hosts = BTreeSet::new();
         // A config that merely lies in this folder may be a stranger's, so `--yes` does not cover what it decides.
         let mut unnamed_config = None;

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use pisess::Session;
 use pisess::edit::{self, Writer};
-use pisess::store::FoundFile;
+use pisess::store::Found;
 
 use super::sessions;
 use crate::cli::commands::App;
@@ -25,7 +25,7 @@ pub struct RewriteArgs {
 }
 
 impl RewriteArgs {
-    pub fn find(&self, app: &App) -> Outcome<Vec<FoundFile>> {
+    pub fn find(&self, app: &App) -> Outcome<Vec<Found>> {
         let files = sessions::find(app, &self.paths)?;
         if self.output.is_some() && selection_of(&files) == Selection::Several {
             return Err(Refusal::OutputForSeveralSessions.into());
@@ -50,7 +50,7 @@ impl RewriteArgs {
 }
 
 /// A folder counts as several files, even if it holds only one.
-pub fn selection_of(files: &[FoundFile]) -> Selection {
+pub fn selection_of(files: &[Found]) -> Selection {
     match files {
         [file] if file.is_named => Selection::OneFile,
         _ => Selection::Several,

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use jiff::civil::{Date, DateTime, Time};
 use jiff::tz::TimeZone;
 use jiff::{Span, Timestamp};
-use pisess::store::SessionFilter;
+use pisess::store::Scope;
 
 const DATE_LENGTH: usize = "2026-01-31".len();
 
@@ -22,9 +22,9 @@ pub struct ScopeArgs {
     until: Option<i64>,
 }
 
-impl From<ScopeArgs> for SessionFilter {
-    fn from(args: ScopeArgs) -> SessionFilter {
-        SessionFilter { project: args.project, since: args.since, until: args.until }
+impl From<ScopeArgs> for Scope {
+    fn from(args: ScopeArgs) -> Scope {
+        Scope { project: args.project, since: args.since, until: args.until }
     }
 }
 

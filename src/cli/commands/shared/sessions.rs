@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use pisess::check::{self, Report};
-use pisess::store::{self, FoundFile};
+use pisess::store::{self, Found};
 use pisess::{ReadOptions, Session, Totals};
 
 use crate::cli::commands::App;
@@ -45,7 +45,7 @@ pub fn open_with_report(app: &App, name: Option<&Path>, totals: Totals) -> Outco
         return Err(Refusal::FolderForSession { folder: path }.into());
     }
 
-    let mut file = FoundFile::named(path);
+    let mut file = Found::named(path);
     connect_standard_input(&mut file);
     let progress = app.ui.reading_progress(file.size);
     let session = file.open(ReadOptions { totals, progress: &|bytes| progress.advance(bytes) })?;
@@ -58,7 +58,7 @@ pub fn open_with_report(app: &App, name: Option<&Path>, totals: Totals) -> Outco
 }
 
 /// The files under the PATH arguments, or in the session folder if there are no arguments.
-pub fn find(app: &App, names: &[PathBuf]) -> Outcome<Vec<FoundFile>> {
+pub fn find(app: &App, names: &[PathBuf]) -> Outcome<Vec<Found>> {
     let paths = match names {
         [] => vec![existing_session_folder(app)?],
         [name] => vec![locate(app, name)?],
@@ -76,7 +76,7 @@ pub fn find(app: &App, names: &[PathBuf]) -> Outcome<Vec<FoundFile>> {
 }
 
 /// Makes the file named `-` read standard input. Any other file stays as it is.
-fn connect_standard_input(file: &mut FoundFile) {
+fn connect_standard_input(file: &mut Found) {
     if file.path.as_os_str() == STANDARD_INPUT {
         file.read_from(std::io::stdin());
     }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use pisess::store::{self, FileOutcome, FoundFile};
+use pisess::store::{self, Found, Visit};
 use pisess::{ReadOptions, Totals};
 
 use crate::cli::commands::App;
@@ -14,20 +14,20 @@ use crate::cli::views::files::{PassedFile, PassedOver, Visited};
 /// Does `work` for each file, tells the user of the files that it could not be done for, and sets the status for them.
 pub fn each<T: Send>(
     app: &mut App,
-    files: Vec<FoundFile>,
-    work: impl Fn(&FoundFile, ReadOptions) -> pisess::Result<T> + Sync,
+    files: Vec<Found>,
+    work: impl Fn(&Found, ReadOptions) -> pisess::Result<T> + Sync,
 ) -> Visited<T> {
     let mut done = Vec::new();
     let mut skipped = Vec::new();
     let mut unreadable = Vec::new();
     for (path, visit) in with_progress(app.ui, files, work) {
         match visit {
-            FileOutcome::Done(result) => done.push((path, result)),
-            FileOutcome::Skipped(what) => {
+            Visit::Done(result) => done.push((path, result)),
+            Visit::Skipped(what) => {
                 let message = format!("skipped {}: it is {what}", path.display());
                 skipped.push(PassedFile { path: path.display().to_string(), message });
             }
-            FileOutcome::Failed(error) => {
+            Visit::Failed(error) => {
                 unreadable.push(PassedFile { path: path.display().to_string(), message: describe(&error) });
             }
         }
@@ -51,9 +51,9 @@ pub fn each<T: Send>(
 /// Does `work` for each file, and says nothing. The options that `work` is given move a progress bar as it reads.
 pub fn with_progress<T: Send>(
     ui: &Ui,
-    files: Vec<FoundFile>,
-    work: impl Fn(&FoundFile, ReadOptions) -> pisess::Result<T> + Sync,
-) -> Vec<(PathBuf, FileOutcome<T>)> {
+    files: Vec<Found>,
+    work: impl Fn(&Found, ReadOptions) -> pisess::Result<T> + Sync,
+) -> Vec<(PathBuf, Visit<T>)> {
     let progress = ui.reading_progress(files.iter().map(|file| file.size).sum());
     store::visit(files, |file| {
         let reading = ReadOptions { totals: Totals::None, progress: &|bytes| progress.advance(bytes) };

@@ -3,7 +3,7 @@
 use std::io;
 
 use askama::Template;
-use pisess::diff::TextChange;
+use pisess::diff::Change;
 use pisess::{RowId, View};
 
 use super::blocks::{HtmlBlock, blocks_of, class_of};
@@ -63,15 +63,15 @@ struct HunkSide<'a> {
     name: &'static str,
     view: Option<&'a View>,
     /// The text that only the other side has.
-    absent: TextChange,
+    absent: Change,
 }
 
 impl HunkTemplate<'_> {
     fn sides(&self) -> [HunkSide<'_>; 2] {
         let entries = &self.hunk.entries;
         [
-            HunkSide { name: "left", view: entries.left.as_ref(), absent: TextChange::Added },
-            HunkSide { name: "right", view: entries.right.as_ref(), absent: TextChange::Removed },
+            HunkSide { name: "left", view: entries.left.as_ref(), absent: Change::Added },
+            HunkSide { name: "right", view: entries.right.as_ref(), absent: Change::Removed },
         ]
     }
 

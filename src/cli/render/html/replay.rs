@@ -4,7 +4,7 @@ use std::io;
 
 use crate::words::count;
 use askama::Template;
-use pisess::replay::{ModelReport, ReplayReport, StepReport};
+use pisess::replay::{ModelReport, Report, StepReport};
 use pisess::{Session, View};
 
 use super::{Page, diff, fill};
@@ -21,7 +21,7 @@ struct HeadingTemplate {
 }
 
 /// `replies` is the session that the replay wrote, if it wrote one.
-pub fn write(ui: &Ui, report: &ReplayReport, replies: Option<&Session>) -> io::Result<()> {
+pub fn write(ui: &Ui, report: &Report, replies: Option<&Session>) -> io::Result<()> {
     let models: Vec<&ModelReport> = report.models.iter().collect();
     let title = match replies.and_then(Session::name) {
         Some(name) => format!("Replay of {name}"),

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use pisess::diff::TextChange;
+use pisess::diff::Change;
 
 use super::escape::{fenced, inline};
 use crate::cli::render::parallel::write_each;
@@ -57,12 +57,12 @@ fn section(hunk: &Hunk) -> String {
 
 /// A patch cannot mark words, so a line in which some change is given twice: as it was, and as it is.
 fn patch_lines(line: &TextLine) -> String {
-    let old: String = line.without(TextChange::Added).map(|span| span.text.as_str()).collect();
-    let new: String = line.without(TextChange::Removed).map(|span| span.text.as_str()).collect();
+    let old: String = line.without(Change::Added).map(|span| span.text.as_str()).collect();
+    let new: String = line.without(Change::Removed).map(|span| span.text.as_str()).collect();
     match line.side() {
-        TextChange::Removed => format!("- {old}\n"),
-        TextChange::Added => format!("+ {new}\n"),
-        TextChange::Same if old == new => format!("  {old}\n"),
-        TextChange::Same => format!("- {old}\n+ {new}\n"),
+        Change::Removed => format!("- {old}\n"),
+        Change::Added => format!("+ {new}\n"),
+        Change::Same if old == new => format!("  {old}\n"),
+        Change::Same => format!("- {old}\n+ {new}\n"),
     }
 }

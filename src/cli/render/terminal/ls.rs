@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use crate::words::{count, number, size};
-use pisess::store::ListedSession;
+use pisess::store::Listing;
 use rayon::prelude::*;
 
 use super::table::{Column, table};
@@ -87,7 +87,7 @@ fn column(screen: &Screen, field: Field) -> Column<'static> {
     }
 }
 
-fn row(screen: &Screen, list: &SessionList, listing: &ListedSession, fields: &[Field]) -> Vec<String> {
+fn row(screen: &Screen, list: &SessionList, listing: &Listing, fields: &[Field]) -> Vec<String> {
     let mut cells = Vec::with_capacity(fields.len());
     for field in fields {
         cells.push(match field {
@@ -105,12 +105,12 @@ fn row(screen: &Screen, list: &SessionList, listing: &ListedSession, fields: &[F
     cells
 }
 
-fn short_id(screen: &Screen, listing: &ListedSession, needed: usize) -> String {
+fn short_id(screen: &Screen, listing: &Listing, needed: usize) -> String {
     let length = if screen.width() >= WIDTH_FOR_WHOLE_NAMES { needed } else { needed.min(SHORT_ID_LENGTH) };
     listing.header.id.chars().take(length).collect()
 }
 
-fn nested_title(listing: &ListedSession) -> String {
+fn nested_title(listing: &Listing) -> String {
     if listing.depth == 0 {
         return title(listing).to_owned();
     }
@@ -118,7 +118,7 @@ fn nested_title(listing: &ListedSession) -> String {
     format!("{indent}↳ {}", title(listing))
 }
 
-fn project(screen: &Screen, listing: &ListedSession) -> String {
+fn project(screen: &Screen, listing: &Listing) -> String {
     let cwd = &listing.header.cwd;
     if screen.width() < WIDTH_FOR_WHOLE_NAMES
         && let Some(name) = Path::new(cwd).file_name()
@@ -128,7 +128,7 @@ fn project(screen: &Screen, listing: &ListedSession) -> String {
     cwd.clone()
 }
 
-fn last_activity(screen: &Screen, listing: &ListedSession) -> String {
+fn last_activity(screen: &Screen, listing: &Listing) -> String {
     let mut time = screen.local_time(listing.last_activity);
     time.truncate(if screen.width() >= WIDTH_FOR_LONG_FORMS { DATE_AND_TIME_LENGTH } else { DATE_LENGTH });
     time
@@ -136,7 +136,7 @@ fn last_activity(screen: &Screen, listing: &ListedSession) -> String {
 
 fn write_damaged(ui: &Ui, list: &SessionList) -> io::Result<()> {
     let mut out = ui.stdout();
-    let damaged: Vec<&ListedSession> = list.sessions.iter().filter(|listing| listing.errors > 0).collect();
+    let damaged: Vec<&Listing> = list.sessions.iter().filter(|listing| listing.errors > 0).collect();
     for listing in damaged.iter().take(MOST_DAMAGED_NAMED) {
         writeln!(out, "Has errors: {}", shell_path(&listing.path))?;
     }

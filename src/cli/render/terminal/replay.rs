@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use crate::words::number;
-use pisess::replay::{ModelReport, ReplayMode};
+use pisess::replay::{Mode, ModelReport};
 
 use super::table::{Column, table};
 use crate::cli::text::{open_in_pi, safe_line, safe_path, shell_path};
@@ -18,7 +18,7 @@ pub fn write(ui: &Ui, results: &ReplayResults) -> io::Result<()> {
     if models.is_empty() {
         return Ok(());
     }
-    if let ReplayMode::Prompt(_) = results.mode {
+    if let Mode::Prompt(_) = results.mode {
         note_costs(ui, &models, output);
         return Ok(());
     }

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use pisess::diff::{AlignmentStep, Branch, BranchActivity, Diff, TextSpan};
+use pisess::diff::{Branch, Diff, Span, Step, Summary};
 use pisess::{Kind, View};
 use rayon::prelude::*;
 use serde::Serialize;
@@ -20,7 +20,7 @@ pub struct DiffJson<'a> {
 }
 
 impl<'a> DiffJson<'a> {
-    pub fn new(diff: &'a Diff, steps: &[AlignmentStep]) -> DiffJson<'a> {
+    pub fn new(diff: &'a Diff, steps: &[Step]) -> DiffJson<'a> {
         DiffJson {
             equal: diff.is_equal(),
             base: diff.left.base.map(|base| diff.left.session.id(base)),
@@ -37,7 +37,7 @@ struct BranchJson<'a> {
     path: Cow<'a, str>,
     leaf: Option<String>,
     entries: usize,
-    summary: &'a BranchActivity,
+    summary: &'a Summary,
 }
 
 impl<'a> BranchJson<'a> {
@@ -61,12 +61,12 @@ enum StepJson {
 }
 
 impl StepJson {
-    fn new(diff: &Diff, step: AlignmentStep) -> StepJson {
+    fn new(diff: &Diff, step: Step) -> StepJson {
         match step {
-            AlignmentStep::Same(entries) => StepJson::Same { entries },
-            AlignmentStep::Left(_) => StepJson::Removed(DifferenceJson::new(diff, step)),
-            AlignmentStep::Right(_) => StepJson::Added(DifferenceJson::new(diff, step)),
-            AlignmentStep::Changed(..) => StepJson::Changed(DifferenceJson::new(diff, step)),
+            Step::Same(entries) => StepJson::Same { entries },
+            Step::Left(_) => StepJson::Removed(DifferenceJson::new(diff, step)),
+            Step::Right(_) => StepJson::Added(DifferenceJson::new(diff, step)),
+            Step::Changed(..) => StepJson::Changed(DifferenceJson::new(diff, step)),
         }
     }
 }
@@ -75,11 +75,11 @@ impl StepJson {
 struct DifferenceJson {
     left: Option<ComparedEntryJson>,
     right: Option<ComparedEntryJson>,
-    spans: Vec<TextSpan>,
+    spans: Vec<Span>,
 }
 
 impl DifferenceJson {
-    fn new(diff: &Diff, step: AlignmentStep) -> DifferenceJson {
+    fn new(diff: &Diff, step: Step) -> DifferenceJson {
         let entries = EntryPair::of(diff, step);
         let spans = entries.spans();
         DifferenceJson {

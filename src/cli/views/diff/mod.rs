@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use crate::words::count;
 use pisess::RowId;
-use pisess::diff::{AlignmentStep, Branch, Diff};
+use pisess::diff::{Branch, Diff, Step};
 use serde::Serialize;
 
 use super::Length;
@@ -16,7 +16,7 @@ use super::hunk::Hunk;
 pub struct DiffView<'a> {
     pub diff: &'a Diff<'a>,
     /// The steps to show. There are none with `--stat`, or if the branches are equal.
-    pub steps: &'a [AlignmentStep],
+    pub steps: &'a [Step],
     pub length: Length,
 }
 
@@ -44,7 +44,7 @@ impl DiffView<'_> {
     fn entries_alike(&self) -> usize {
         let mut alike = 0;
         for step in &self.diff.steps {
-            if let AlignmentStep::Same(entries) = step {
+            if let Step::Same(entries) = step {
                 alike += entries;
             }
         }
@@ -94,7 +94,7 @@ impl DiffView<'_> {
         figures::rows(&self.diff.left, &self.diff.right)
     }
 
-    pub fn hunk(&self, step: AlignmentStep) -> Hunk {
+    pub fn hunk(&self, step: Step) -> Hunk {
         Hunk::of(self.diff, step, self.length)
     }
 

@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use crate::words::{count, number};
-use pisess::config::{Setting, TargetModel};
-use pisess::replay::{Estimate, Options, Replay, ReplayMode};
+use pisess::config::{Setting, Target};
+use pisess::replay::{Estimate, Mode, Options, Replay};
 use serde::Serialize;
 
 use crate::cli::hints;
@@ -20,13 +20,13 @@ pub struct ReplayPlan<'a> {
 }
 
 impl ReplayPlan<'_> {
-    pub fn models(&self) -> impl Iterator<Item = (&TargetModel, &Estimate)> {
+    pub fn models(&self) -> impl Iterator<Item = (&Target, &Estimate)> {
         self.replay.targets.iter().zip(self.estimates)
     }
 
     /// Such as `12 to api.openai.com; 3 replies saved earlier`.
-    pub fn requests(&self, target: &TargetModel, estimate: &Estimate) -> String {
-        let about = if self.options.mode == ReplayMode::Rerun { "about " } else { "" };
+    pub fn requests(&self, target: &Target, estimate: &Estimate) -> String {
+        let about = if self.options.mode == Mode::Rerun { "about " } else { "" };
         let mut text = format!("{about}{} to {}", number(estimate.requests), target.host());
         if estimate.saved > 0 {
             text += &format!("; {} saved earlier", count(estimate.saved, "reply"));

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use crate::words::number;
-use pisess::config::ThinkingLevel;
-use pisess::replay::{ModelReport, ReplayMode, ReplayReport, StepReport};
+use pisess::config::Thinking;
+use pisess::replay::{Mode, ModelReport, Report, StepReport};
 
 use crate::cli::text::{money, percent};
 use crate::cli::views::NO_FIGURE;
@@ -12,8 +12,8 @@ use crate::cli::views::NO_FIGURE;
 const MOST_FAULTS_PER_MODEL: usize = 5;
 
 pub struct ReplayResults<'a> {
-    pub report: &'a ReplayReport,
-    pub mode: &'a ReplayMode,
+    pub report: &'a Report,
+    pub mode: &'a Mode,
     /// The id of the last entry on the recorded path.
     pub recorded_end: String,
 }
@@ -37,11 +37,11 @@ impl ReplayResults<'_> {
         let steps = self.answering_models().into_iter().flat_map(|model| &model.steps);
         let answered: Vec<&StepReport> = steps.filter(|step| step.reply.is_some()).collect();
         let mut step = answered.last()?;
-        if *self.mode == ReplayMode::Step {
+        if *self.mode == Mode::Step {
             step = answered.iter().find(|step| step.same_arguments == Some(false)).unwrap_or(step);
         }
         let reply = step.reply.as_deref()?;
-        if *self.mode == ReplayMode::Step
+        if *self.mode == Mode::Step
             && let Some(recorded) = &step.recorded
         {
             return Some(SuggestedDiff { subject: format!("step {}", step.step), recorded, reply });
@@ -52,7 +52,7 @@ impl ReplayResults<'_> {
 
 /// The model with its thinking level, as `--model` takes it.
 pub fn model_name(model: &ModelReport) -> String {
-    if model.thinking == ThinkingLevel::Off.name() {
+    if model.thinking == Thinking::Off.name() {
         model.model.clone()
     } else {
         format!("{}:{}", model.model, model.thinking)

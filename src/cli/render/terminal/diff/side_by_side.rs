@@ -2,7 +2,7 @@
 
 use anstyle::Style;
 use pisess::View;
-use pisess::diff::TextChange;
+use pisess::diff::Change;
 use unicode_width::UnicodeWidthStr;
 
 use super::heading;
@@ -21,11 +21,11 @@ pub fn draw(screen: &Screen, hunk: &Hunk) -> String {
     if !hunk.entries.is_empty() {
         let left = heading_row(screen, RED, hunk.entries.left.as_ref(), room);
         let right = heading_row(screen, GREEN, hunk.entries.right.as_ref(), room);
-        columns.add(TextChange::Same, vec![left], vec![right]);
+        columns.add(Change::Same, vec![left], vec![right]);
     }
 
     // A gap has no side of its own, so it goes on the side of the line before it.
-    let mut side = TextChange::Same;
+    let mut side = Change::Same;
     for line in &hunk.lines {
         match line {
             HunkLine::Gap(gap) => {
@@ -35,8 +35,8 @@ pub fn draw(screen: &Screen, hunk: &Hunk) -> String {
             }
             HunkLine::Text(line) => {
                 side = line.side();
-                let left = wrap(screen, line, line.without(TextChange::Added), room);
-                let right = wrap(screen, line, line.without(TextChange::Removed), room);
+                let left = wrap(screen, line, line.without(Change::Added), room);
+                let right = wrap(screen, line, line.without(Change::Removed), room);
                 columns.add(side, left, right);
             }
         }
@@ -62,11 +62,11 @@ struct TwoColumns {
 
 impl TwoColumns {
     /// Adds the rows of one line, to the column that `side` names or to both.
-    fn add(&mut self, side: TextChange, left: Vec<PaintedRow>, right: Vec<PaintedRow>) {
+    fn add(&mut self, side: Change, left: Vec<PaintedRow>, right: Vec<PaintedRow>) {
         match side {
-            TextChange::Removed => self.left.extend(left),
-            TextChange::Added => self.right.extend(right),
-            TextChange::Same => {
+            Change::Removed => self.left.extend(left),
+            Change::Added => self.right.extend(right),
+            Change::Same => {
                 self.draw_waiting_rows();
                 self.left = left;
                 self.right = right;

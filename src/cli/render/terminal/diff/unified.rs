@@ -1,6 +1,6 @@
 //! A hunk in one column, with a sign in front of each row.
 
-use pisess::diff::TextChange;
+use pisess::diff::Change;
 
 use super::heading;
 use super::wrap::wrap;
@@ -47,9 +47,9 @@ pub fn draw(screen: &Screen, hunk: &Hunk) -> String {
 
 fn sign(screen: &Screen, line: &TextLine) -> String {
     match line.side() {
-        TextChange::Removed => screen.paint(RED, "-"),
-        TextChange::Added => screen.paint(GREEN, "+"),
-        TextChange::Same if line.is_mixed() => screen.paint(YELLOW, "~"),
-        TextChange::Same => screen.paint(YELLOW, " "),
+        Change::Removed => screen.paint(RED, "-"),
+        Change::Added => screen.paint(GREEN, "+"),
+        Change::Same if line.is_mixed() => screen.paint(YELLOW, "~"),
+        Change::Same => screen.paint(YELLOW, " "),
     }
 }

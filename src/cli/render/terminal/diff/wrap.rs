@@ -1,7 +1,7 @@
 //! Painting and wrapping one line of a hunk.
 
 use anstyle::Style;
-use pisess::diff::{TextChange, TextSpan};
+use pisess::diff::{Change, Span};
 use unicode_segmentation::UnicodeSegmentation;
 use unicode_width::UnicodeWidthStr;
 
@@ -22,7 +22,7 @@ pub struct PaintedRow {
 pub fn wrap<'a>(
     screen: &Screen,
     line: &TextLine,
-    spans: impl IntoIterator<Item = &'a TextSpan>,
+    spans: impl IntoIterator<Item = &'a Span>,
     room: usize,
 ) -> Vec<PaintedRow> {
     let is_mixed = line.is_mixed();
@@ -41,33 +41,33 @@ pub fn wrap<'a>(
 }
 
 /// The style of a line that is wholly removed, added or the same.
-fn line_style(change: TextChange) -> Style {
+fn line_style(change: Change) -> Style {
     match change {
-        TextChange::Same => PLAIN,
-        TextChange::Removed => RED,
-        TextChange::Added => GREEN,
+        Change::Same => PLAIN,
+        Change::Removed => RED,
+        Change::Added => GREEN,
     }
 }
 
 /// The style of some words within a line.
-fn word_style(change: TextChange) -> Style {
+fn word_style(change: Change) -> Style {
     match change {
-        TextChange::Same => PLAIN,
-        TextChange::Removed => RED.strikethrough(),
-        TextChange::Added => GREEN.underline(),
+        Change::Same => PLAIN,
+        Change::Removed => RED.strikethrough(),
+        Change::Added => GREEN.underline(),
     }
 }
 
 /// Without colour, brackets mark the words that change.
-fn marked_words(screen: &Screen, span: &TextSpan) -> String {
+fn marked_words(screen: &Screen, span: &Span) -> String {
     let words = safe_line(&span.text);
     if screen.has_colour() {
         return words;
     }
     match span.change {
-        TextChange::Same => words,
-        TextChange::Removed => format!("[-{words}-]"),
-        TextChange::Added => format!("{{+{words}+}}"),
+        Change::Same => words,
+        Change::Removed => format!("[-{words}-]"),
+        Change::Added => format!("{{+{words}+}}"),
     }
 }
 
