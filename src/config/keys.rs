@@ -98,7 +98,8 @@ impl Keyring<'_> {
     /// The key in the variable that a flag or `agent.config` names. `owner` is the provider at `url`, if there is one.
     pub fn named_key(&self, variable: &Sourced<&str>, url: &Url, owner: Option<&str>) -> ApiKey {
         let Sourced { value: name, source } = variable;
-        let mut key = self.key_in_variable(name.trim_start_matches('$'), source);
+        let name = name.trim_start_matches('$');
+        let mut key = self.key_in_variable(name, source);
         // Someone else may have written the config, in order to have the user's key sent to their own host.
         if matches!(source, SettingSource::AgentConfig(_))
             && let Some(provider) = self.other_provider_using(name, owner)

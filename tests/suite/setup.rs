@@ -243,13 +243,13 @@ fn a_model_name_is_not_taken_for_a_provider_that_was_not_meant() {
     pi_file(&sandbox, "models", json!({ "providers": { "a": team("a/v1", COMPLETIONS), "b": team("b", ANTHROPIC) } }));
     assert_eq!(aim(&sandbox, "--base-url http://localhost:9/b -m m"), "b/m http://localhost:9/b/v1/messages");
     sandbox.run("replay s.jsonl -n -m a/m -m anthropic/m --api-key-env KEY").ends(2, "several hosts");
-    sandbox.write(
-        "agent.config.json",
-        json!({ "provider": { "baseURL": "https://gateway.example", "apiKeyEnv": "ANTHROPIC_API_KEY" } }).to_string(),
-    );
-    let caution = "sends your key for anthropic, $ANTHROPIC_API_KEY, to gateway.example";
-    sandbox.run("replay s.jsonl -m m").ends(2, caution);
-    sandbox.run("replay s.jsonl -m m --dry-run").ends(0, caution);
+    for variable in ["ANTHROPIC_API_KEY", "$ANTHROPIC_API_KEY"] {
+        let config = json!({ "provider": { "baseURL": "https://gateway.example", "apiKeyEnv": variable } });
+        sandbox.write("agent.config.json", config.to_string());
+        let caution = "sends your key for anthropic, $ANTHROPIC_API_KEY, to gateway.example";
+        sandbox.run("replay s.jsonl -m m").ends(2, caution);
+        sandbox.run("replay s.jsonl -m m --dry-run").ends(0, caution);
+    }
 }
 
 #[test]
