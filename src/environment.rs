@@ -32,7 +32,7 @@ impl Environment {
             }
         }
         let cwd = std::env::current_dir().during("find", Path::new("the current folder"))?;
-        let home = std::env::home_dir().unwrap_or_default();
+        let home = home_folder().unwrap_or_default();
         Ok(Environment { cwd, home, temp: std::env::temp_dir(), variables, config: None })
     }
 
@@ -50,4 +50,9 @@ impl Environment {
         // Going through the components drops each `.` and any doubled or final slash.
         expanded.components().collect()
     }
+}
+
+/// For code that needs only this. Unlike [`Environment::current`], it works when the current folder has been deleted.
+pub(crate) fn home_folder() -> Option<PathBuf> {
+    std::env::home_dir()
 }

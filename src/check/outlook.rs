@@ -131,7 +131,8 @@ fn lost_from_context(run: &Run) -> usize {
     let stand_ins: HashSet<RowId> = run.notes.stand_ins.iter().filter_map(|id| mended.find(id)).collect();
     let with_a_stand_in = rows.iter().filter(|row| stand_ins.contains(row)).count();
 
-    // A lost line gets a stand-in only if a later entry names it. So none at the end of a file does, and none in version 1.
+    // Other lost messages have no stand-in, because no later entry names them. In version 1 that is all of them, so
+    // those from the context's first line on are counted. In later versions it is those after the context's last line.
     let lines = rows.iter().filter(|&&row| mended.kind(row) != Kind::Compaction).map(|&row| mended.line(row));
     let first_line = if mended.is_linear() { lines.min() } else { lines.max().map(|last| last + 1) };
     let later_losses = run.notes.losses.iter().filter(|loss| loss.line >= first_line.unwrap_or_default());

@@ -39,7 +39,7 @@ pub fn to_string_pretty(value: &impl Serialize) -> String {
     unshield(serde_json::to_string_pretty(value).unwrap_or_default())
 }
 
-/// Exactly what `JSON.stringify` gives.
+/// Like [`to_string`], with keys and whole numbers as `JSON.stringify` writes them.
 pub(crate) fn stringify(value: &Value) -> String {
     let mut value = value.clone();
     arrange_as_javascript(&mut value);

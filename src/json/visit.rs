@@ -1,5 +1,7 @@
 //! The one walk over every string that a value stores.
 
+use std::borrow::Cow;
+
 use serde_json::{Map, Value};
 
 use super::substitutes::{SOURCE_MARK, end_of_string};
@@ -75,12 +77,12 @@ fn visit_object(fields: &mut Map<String, Value>, visitor: &mut Visitor) -> bool 
 fn visit_source(source: &str, visitor: &mut Visitor) -> Option<String> {
     let mut rewritten = SOURCE_MARK.to_owned();
     let mut copied = 0;
-    let mut last_key = String::new();
+    let mut last_key = Cow::Borrowed("");
     let mut end = 0;
     while let Some(distance) = source[end..].find('"') {
         let start = end + distance;
         end = end_of_string(source.as_bytes(), start + 1);
-        let text: String = serde_json::from_str(&source[start..end]).unwrap_or_default();
+        let text = unquoted(&source[start..end]);
         let is_key = source[end..].trim_start().starts_with(':');
         let spot = if is_key {
             Spot::Key
@@ -99,6 +101,14 @@ fn visit_source(source: &str, visitor: &mut Visitor) -> Option<String> {
         }
     }
     if copied == 0 { None } else { Some(rewritten + &source[copied..]) }
+}
+
+/// The text of a JSON string. Most have no escape, and need no copy.
+fn unquoted(string: &str) -> Cow<'_, str> {
+    if string.contains('\\') {
+        return serde_json::from_str::<String>(string).unwrap_or_default().into();
+    }
+    string.trim_matches('"').into()
 }
 
 #[cfg(test)]

@@ -41,6 +41,10 @@ pub(crate) enum Signature {
 impl Signature {
     pub const ALL: [Signature; 3] = [Signature::Thinking, Signature::Text, Signature::Call];
 
+    /// On Chat Completions, the fields in which one server or another puts a model's thinking. Pi stores the field's
+    /// name as the signature, in order to send the thinking back in the same one.
+    pub const REASONING_FIELDS: [&str; 3] = ["reasoning_content", "reasoning", "reasoning_text"];
+
     pub fn field(self) -> &'static str {
         match self {
             Signature::Thinking => "thinkingSignature",
@@ -161,12 +165,7 @@ impl Block {
 
     /// Whether it is thinking that the provider encrypted. Its signature then holds the encrypted text.
     pub fn is_redacted(&self) -> bool {
-        json::is_truthy(self.redacted_flag())
-    }
-
-    /// The `redacted` field as it is stored.
-    pub fn redacted_flag(&self) -> &Value {
-        &self.0["redacted"]
+        json::is_truthy(&self.0["redacted"])
     }
 
     /// Whether it is thinking that goes back to its provider together with a signature.

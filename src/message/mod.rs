@@ -1,24 +1,33 @@
-//! Typed views of what a session stores. The names of Pi's fields are spelt here.
+//! Typed views of what a session stores, so that a misspelt field is a compile error and not a silent null.
 //!
 //! An [`Entry`] is one line. It may hold a [`Message`], whose content is a list of [`Block`]s. A block may be a
 //! [`Call`], and a message may be the [`ToolResult`] that answers one.
 //!
-//! Damaged sessions are read through the same views, so no accessor fails. One that returns `&str` gives the empty
-//! string for a field that is missing or is not text, and one that returns an `Option` gives `None`.
+//! Damaged sessions are read through the same views, so reading never fails. An accessor that returns `&str` gives the
+//! empty string for a field that is missing or is not text, and one that returns an `Option` gives `None`.
+//!
+//! Setting a field needs an object, and panics on a string, a number or a list. A value is known to be an object once
+//! it has shown a type, a role or a kind, so test that first.
 
 mod block;
+mod call_id;
 mod entry;
 mod pairing;
 mod partial;
 mod replay;
+mod shell;
+mod tool;
 mod view;
 
 use serde_json::{Value, json};
 
 pub(crate) use block::{Block, BlockKind, Call, Signature};
+pub(crate) use call_id::{TwoPartId, is_responses_api, split_item_id};
 pub(crate) use entry::{Entry, EntryType, Model};
 pub(crate) use pairing::{CallKey, Pairer, Pairing, call_key};
 pub(crate) use replay::{Pricing, RecordingMark, ReplyRecord};
+pub(crate) use shell::ShellRun;
+pub(crate) use tool::{Tool, ToolResult};
 pub(crate) use view::json_view;
 
 use crate::json::{self, text};
@@ -332,148 +341,5 @@ impl Message {
 
     pub fn tools_removed(&self) -> impl Iterator<Item = &Tool> {
         json::items(&self.0["toolsRemoved"]).iter().map(Tool::of)
-    }
-}
-
-json_view! {
-    /// The definition of a tool, as the model is given it.
-    Tool
-}
-
-impl Tool {
-    pub fn name(&self) -> &str {
-        text(&self.0["name"])
-    }
-
-    pub fn description(&self) -> &str {
-        text(&self.0["description"])
-    }
-
-    /// The JSON Schema of its arguments.
-    pub fn parameters(&self) -> &Value {
-        &self.0["parameters"]
-    }
-}
-
-json_view! {
-    /// A message that answers a [`Call`].
-    ToolResult
-}
-
-impl ToolResult {
-    /// A result that tells the model why `call` has no real one.
-    pub fn error_for(call: &Call, why: &str) -> Message {
-        Message(json!({
-            "role": "toolResult",
-            "toolCallId": call.id_json(),
-            "toolName": call.name_json(),
-            "content": [Block::text(why)],
-            "isError": true,
-        }))
-    }
-
-    pub fn as_message(&self) -> &Message {
-        Message::of(&self.0)
-    }
-
-    pub fn call_id(&self) -> &str {
-        text(self.call_id_json())
-    }
-
-    /// The call's id as it is stored, which in a damaged result may be missing or not text.
-    pub fn call_id_json(&self) -> &Value {
-        &self.0["toolCallId"]
-    }
-
-    pub fn call_key(&self) -> CallKey {
-        call_key(self.call_id())
-    }
-
-    pub fn set_call_id(&mut self, id: &str) {
-        self.0["toolCallId"] = id.into();
-    }
-
-    /// Makes it the answer to `call`.
-    pub fn set_call(&mut self, call: &Call) {
-        self.0["toolCallId"] = call.id_json().clone();
-    }
-
-    pub fn tool_name(&self) -> Option<&str> {
-        self.tool_name_json().as_str()
-    }
-
-    /// The tool's name as it is stored, which in a damaged result may be missing or not text.
-    pub fn tool_name_json(&self) -> &Value {
-        &self.0["toolName"]
-    }
-
-    pub fn set_tool_name(&mut self, name: &str) {
-        self.0["toolName"] = name.into();
-    }
-
-    /// The `isError` field as it is stored. Pi sends it on unchanged to some providers.
-    pub fn error_flag(&self) -> &Value {
-        &self.0["isError"]
-    }
-
-    pub fn is_error(&self) -> bool {
-        json::is_truthy(self.error_flag())
-    }
-
-    /// Removes what the tool stored for Pi's interface. No model receives it.
-    pub fn take_details(&mut self) -> Option<Value> {
-        json::remove(&mut self.0, "details")
-    }
-}
-
-json_view! {
-    /// A message that records a shell command which the user ran with `!`.
-    ShellRun
-}
-
-impl ShellRun {
-    pub fn command(&self) -> &str {
-        text(&self.0["command"])
-    }
-
-    pub fn output(&self) -> &str {
-        text(&self.0["output"])
-    }
-
-    /// Removes the output, and returns it.
-    pub fn take_output(&mut self) -> Value {
-        json::take(&mut self.0, "output")
-    }
-
-    pub fn set_output(&mut self, output: String) {
-        self.0["output"] = output.into();
-    }
-
-    /// The exit status, if the command failed.
-    pub fn failure_status(&self) -> Option<&Value> {
-        Some(&self.0["exitCode"]).filter(|status| json::is_truthy(status))
-    }
-
-    pub fn was_cancelled(&self) -> bool {
-        json::is_truthy(&self.0["cancelled"])
-    }
-
-    pub fn is_truncated(&self) -> bool {
-        json::is_truthy(&self.0["truncated"])
-    }
-
-    /// Where Pi saved all of an output that it truncated.
-    pub fn full_output_path(&self) -> &str {
-        text(&self.0["fullOutputPath"])
-    }
-
-    /// Why Pi could not save all of an output that it truncated.
-    pub fn full_output_error(&self) -> &str {
-        text(&self.0["fullOutputError"])
-    }
-
-    /// Whether the user ran it with `!!`, which keeps it from the model.
-    pub fn is_excluded(&self) -> bool {
-        json::is_truthy(&self.0["excludeFromContext"])
     }
 }

@@ -7,7 +7,7 @@ use super::dialect::marks;
 use super::row::{Clues, Defects, Key, Kind, Pointer, Row, RowFlags};
 use super::table::Table;
 use super::tape::{Cursor, pick};
-use crate::message::{BlockKind, EntryType, Role, StopReason, call_key};
+use crate::message::{BlockKind, EntryType, Role, StopReason, call_key, is_responses_api};
 
 /// The `customType` of the entry that marks where to resume.
 pub(crate) const RESUME_MARK: &str = "pisess.resume";
@@ -261,7 +261,7 @@ impl<'a> Facts<'a> {
         let is_lean = api.is_absent() && usage.is_absent() && call_count == 0;
         self.table.clues |= if is_lean { Clues::LEAN_REPLY } else { Clues::FULL_REPLY };
         self.table.clues |= marks::in_provider(provider.text());
-        if api.text().ends_with("responses") {
+        if is_responses_api(api.text()) {
             self.table.clues |= Clues::RESPONSES;
         }
         if StopReason::named(stop.text()).is_failure() {

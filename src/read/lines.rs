@@ -77,7 +77,7 @@ impl Lines {
         }
     }
 
-    /// Whether a patch wrote this line.
+    /// Whether the line is not in the source, but was made by a patch or derived by a dialect.
     pub fn is_new(&self, row: RowId) -> bool {
         self.table[row].start >= self.source.text().len() as u64
     }

@@ -129,8 +129,8 @@ impl Assembly {
 }
 
 /// Each line that starts in `range`, with its offset and its line feed. One that is too long is cut just past the limit.
-pub(crate) fn lines_starting_in(text: &[u8], range: Range<usize>) -> impl Iterator<Item = (usize, &[u8])> {
-    let mut next_start = first_line_start(text, &range);
+fn lines_starting_in(text: &[u8], range: Range<usize>) -> impl Iterator<Item = (usize, &[u8])> {
+    let mut next_start = first_line_start(text, &range).unwrap_or(range.end);
     std::iter::from_fn(move || {
         let start = next_start;
         if start >= range.end {
@@ -143,13 +143,12 @@ pub(crate) fn lines_starting_in(text: &[u8], range: Range<usize>) -> impl Iterat
     })
 }
 
-/// The end of `range` if no line starts in it.
-fn first_line_start(text: &[u8], range: &Range<usize>) -> usize {
+/// The offset of the first line that starts in `range`. `None` if one long line covers all of it.
+pub(crate) fn first_line_start(text: &[u8], range: &Range<usize>) -> Option<usize> {
     if range.start == 0 {
-        return 0;
+        return Some(0);
     }
-    match memchr(b'\n', &text[range.start - 1..range.end]) {
-        Some(distance) => range.start + distance,
-        None => range.end,
-    }
+    // A line starts one byte after a line feed.
+    let distance = memchr(b'\n', &text[range.start - 1..range.end - 1])?;
+    Some(range.start + distance)
 }

@@ -32,7 +32,7 @@ impl Outline {
 
     /// Whether it is a reply that did not fail.
     pub fn is_good_reply(&self) -> bool {
-        self.kind == Kind::Assistant && !self.flags.contains(RowFlags::FAILED)
+        is_good_reply(self.kind, self.flags)
     }
 
     /// Whether it is one of the messages that go to a provider.
@@ -44,6 +44,10 @@ impl Outline {
     pub fn ends_a_batch(&self) -> bool {
         self.is_prompt() || self.kind == Kind::Assistant
     }
+}
+
+fn is_good_reply(kind: Kind, flags: RowFlags) -> bool {
+    kind == Kind::Assistant && !flags.contains(RowFlags::FAILED)
 }
 
 /// The context at one entry. A *place* is an index into `items` and `outlines`.
@@ -60,13 +64,12 @@ impl History {
     /// Which of the calls of the reply at `place` have a result directly after it, by their places in that reply.
     pub fn answered_calls(&self, place: usize) -> Vec<bool> {
         let mut is_answered = vec![false; self.outlines[place].calls.len()];
+        let batch_length = self.outlines[place + 1..].iter().take_while(|outline| !outline.ends_a_batch()).count();
         let first_later = self.results.partition_point(|&(result, _)| result < place);
-        for &(_, pairing) in &self.results[first_later..] {
-            match pairing {
-                Pairing::Answers { reply, call } if reply == place => is_answered[call] = true,
-                // The next batch has begun.
-                Pairing::Answers { .. } => break,
-                _ => {}
+        let batch = self.results[first_later..].iter().take_while(|&&(result, _)| result <= place + batch_length);
+        for &(_, pairing) in batch {
+            if let Pairing::Answers { call, .. } = pairing {
+                is_answered[call] = true;
             }
         }
         is_answered
@@ -76,7 +79,7 @@ impl History {
 impl Session {
     /// Whether an entry is a reply that did not fail.
     pub(crate) fn is_good_reply(&self, row: RowId) -> bool {
-        self.kind(row) == Kind::Assistant && !self.has(row, RowFlags::FAILED)
+        is_good_reply(self.kind(row), self.row(row).flags)
     }
 
     /// Whether an entry is a reply that calls any tool.

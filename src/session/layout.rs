@@ -40,10 +40,9 @@ pub struct Node {
     pub label: Option<String>,
 }
 
-/// A chain of entries with no fork in it, which is yet to be drawn.
+/// A chain of entries with no fork in it, which is yet to be drawn. The fields mean what they do in its first [`Node`].
 struct StraightRun {
     start: RowId,
-    /// These three are what its first [`Node`] will have.
     parent: Option<usize>,
     level: usize,
     opens_branch: bool,

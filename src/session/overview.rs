@@ -112,7 +112,8 @@ impl Session {
         let mut spends = ledger.spends.iter().peekable();
         let above_roots = Trail { entries: 0, messages: 0, last_prompt: NO_ROW, last_model: NO_ROW, cost: 0.0 };
         self.inherit(above_roots, |above, row| {
-            // Where parents come first, so do the rows here, and their spends can be taken in turn without a search.
+            // In a file whose parents come first, `inherit` visits the rows in file order. The spends are in that order
+            // too, so they can be taken in turn, without a search for each.
             let spend = if self.parents_come_first() {
                 while spends.next_if(|spend| spend.row < row).is_some() {}
                 spends.next_if(|spend| spend.row == row)

@@ -87,7 +87,7 @@ fn remove_state(block: &mut Block, which: Signature) {
 
 /// On Chat Completions, such a signature is no state. It only names the field in which the thinking is sent back.
 fn names_a_field(signature: &str) -> bool {
-    matches!(signature, "reasoning_content" | "reasoning" | "reasoning_text")
+    Signature::REASONING_FIELDS.contains(&signature)
 }
 
 /// Mends each of `defects` in `entry`, and any of its blocks that would make Pi exit.

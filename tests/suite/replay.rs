@@ -130,6 +130,22 @@ fn a_rerun_carries_its_own_replies_and_counts_divergences() {
 }
 
 #[test]
+fn a_rerun_gives_each_of_two_recorded_calls_with_one_id_its_own_result() {
+    let sandbox = recorded();
+    let read =
+        |id: &str, path: &str| json!({ "type": "toolCall", "id": id, "name": "read", "arguments": { "path": path } });
+    let log = Log::new().user("[p1]").reply(&[read("x", "a"), read("x", "b")]).result("x", "[ra]").result("x", "[rb]");
+    sandbox.write("s.jsonl", log.says("[a1]").text());
+    let mock = Mock::start(move |seen| match seen.number {
+        0 => Answer::Reply(vec![read("n1", "b"), read("n2", "a")]),
+        _ => Answer::Reply(vec![text("[n2]")]),
+    });
+    replay(&sandbox, &mock, ANTHROPIC, "--mode rerun").ends(0, "");
+    let last = mock.seen().pop().unwrap().body.to_string();
+    assert_eq!(marks_in(&last), ["p1", "rb", "ra"]);
+}
+
+#[test]
 fn a_rerun_is_bounded_and_steered_where_the_user_steered() {
     let sandbox = recorded();
     let mock = Mock::start(|seen| Answer::Reply(vec![call(&format!("n{}", seen.number))]));

@@ -6,10 +6,10 @@ use foldhash::{HashMap, HashSet};
 use serde_json::{Value, json};
 
 use super::content::holder_in;
-use super::item_ids::{has_item_ids, split_item_id};
+use super::item_ids::has_item_ids;
 use crate::check::pass::Pass;
 use crate::json::{self, text};
-use crate::message::{Block, Call, CallKey, Message, Pairer, Pairing, ToolResult};
+use crate::message::{Block, Call, CallKey, Message, Pairer, Pairing, ToolResult, split_item_id};
 use crate::read::row::{Kind, RowFlags, RowId};
 use crate::session::Session;
 use crate::session::context::StoredIn;
@@ -216,7 +216,7 @@ fn change_results(pass: &mut Pass, place: usize, mut pending: PendingChanges) {
     let mut to_visit: Vec<_> = session.children(reply_row).map(|child| (child, pending.clone())).collect();
     while let Some((row, mut pending)) = to_visit.pop() {
         match session.kind(row) {
-            Kind::Assistant if !session.has(row, RowFlags::FAILED) => continue,
+            Kind::Assistant if session.is_good_reply(row) => continue,
             Kind::ToolResult => pass.patch.edit(row, |entry| {
                 if let Some(result) = entry.message_mut() {
                     pending.apply_to_result(result);

@@ -5,23 +5,11 @@
 //! Pi keeps a call's item id in the second half of the call's id, and the other items as JSON in their signatures.
 
 use crate::json::{self, text};
-use crate::message::{Block, Message, Signature, json_view};
-
-/// The halves of a call's id that has the form `call|item`.
-pub(crate) struct TwoPartId<'a> {
-    pub call: &'a str,
-    pub item: &'a str,
-}
-
-/// `None` if the id has no second half.
-pub(crate) fn split_item_id(id: &str) -> Option<TwoPartId<'_>> {
-    let (call, item) = id.split_once('|')?;
-    Some(TwoPartId { call, item })
-}
+use crate::message::{Block, Message, Signature, is_responses_api, json_view, split_item_id};
 
 /// Whether a reply came through Responses, or one of its relatives.
 pub(crate) fn has_item_ids(reply: &Message) -> bool {
-    reply.api().is_some_and(|api| api.ends_with("responses"))
+    reply.api().is_some_and(is_responses_api)
 }
 
 pub(crate) fn has_call_with_item_id(reply: &Message) -> bool {

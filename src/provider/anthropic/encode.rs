@@ -191,7 +191,7 @@ fn as_text(block: &Block) -> Option<Value> {
 }
 
 fn convert_thinking(target: &Target, block: &Block) -> Option<Value> {
-    if *block.redacted_flag() == true {
+    if block.is_redacted() {
         return Some(json!({ "type": "redacted_thinking", "data": block.signature_json(Signature::Thinking) }));
     }
     let signature = block.signature(Signature::Thinking);

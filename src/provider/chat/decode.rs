@@ -2,9 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::REASONING_FIELDS;
 use crate::json::{self, text};
-use crate::message::json_view;
+use crate::message::{Signature, json_view};
 use crate::provider::content::is_blank;
 use crate::provider::draft::{Draft, ProviderStop, StopMeaning, StreamedKind, append_text};
 use crate::provider::usage::ReportedTokens;
@@ -55,7 +54,7 @@ impl ChatDelta {
 
     /// The first field that holds thinking, and its text.
     fn reasoning(&self) -> Option<(&'static str, &str)> {
-        let mut fields = REASONING_FIELDS.into_iter().map(|field| (field, text(&self.0[field])));
+        let mut fields = Signature::REASONING_FIELDS.into_iter().map(|field| (field, text(&self.0[field])));
         fields.find(|(_, thinking)| !thinking.is_empty())
     }
 

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{REASONING_FIELDS, vendor};
+use super::vendor;
 use crate::config::{Compat, Target};
 use crate::json::{self, text};
 use crate::message::{Block, BlockKind, Call, Message, Signature, ToolResult};
@@ -124,7 +124,7 @@ fn add_reasoning(message: &mut Value, reply: &Message, thoughts: &[&str]) {
     let Some(signature) = signature else { return };
     let parsed = json::parse(signature.as_bytes()).unwrap_or_default();
     let field = parsed["field"].as_str().unwrap_or(signature);
-    if REASONING_FIELDS.contains(&field) && !thoughts.is_empty() {
+    if Signature::REASONING_FIELDS.contains(&field) && !thoughts.is_empty() {
         message[field] = thoughts.join("\n").into();
     }
     if let Some(state) = parsed.get("reasoning_opaque") {

@@ -12,12 +12,10 @@ use super::call_ids::hashed_id;
 use super::draft::Draft;
 use super::protocol::Protocol;
 use crate::config::Target;
-use crate::message::Message;
+use crate::message::{Message, TwoPartId, split_item_id};
 use crate::session::limits::plain_id;
 
 const LONGEST_CALL_ID: usize = 40;
-/// The fields in which one server or another puts a model's thinking.
-const REASONING_FIELDS: [&str; 3] = ["reasoning_content", "reasoning", "reasoning_text"];
 
 pub(super) struct ChatCompletions;
 
@@ -27,8 +25,7 @@ impl Protocol for ChatCompletions {
     }
 
     fn adapt_call_id(&self, target: &Target, id: &str, _reply: &Message) -> String {
-        // An id from OpenAI Responses is stored as `call|item`.
-        if let Some((call, item)) = id.split_once('|') {
+        if let Some(TwoPartId { call, item }) = split_item_id(id) {
             let kept = if item.is_empty() { call } else { id };
             return if kept.len() <= LONGEST_CALL_ID { plain_id(kept, LONGEST_CALL_ID) } else { hashed_id(call, id) };
         }

@@ -158,6 +158,7 @@ fn convert_reply_text(block: &Block, message_number: usize, text_number: usize) 
 }
 
 fn convert_call(call: &Call) -> Value {
+    // As in Pi, anything after a second `|` is dropped.
     let mut ids = call.id().split('|');
     let call_id = ids.next();
     let item_id = ids.next();

@@ -12,7 +12,7 @@ use super::call_ids::short_hash;
 use super::draft::Draft;
 use super::protocol::Protocol;
 use crate::config::Target;
-use crate::message::Message;
+use crate::message::{Message, TwoPartId, split_item_id};
 use crate::session::limits::plain_id;
 
 /// Of a call or of an item.
@@ -28,7 +28,7 @@ impl Protocol for OpenAiResponses {
     }
 
     fn adapt_call_id(&self, target: &Target, id: &str, reply: &Message) -> String {
-        let Some((call, item)) = id.split_once('|') else { return fit_id(id) };
+        let Some(TwoPartId { call, item }) = split_item_id(id) else { return fit_id(id) };
         if !KEEPING_BOTH_IDS.contains(&target.provider.as_str()) {
             return fit_id(id);
         }

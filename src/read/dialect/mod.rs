@@ -1,4 +1,7 @@
-//! The programs that write Pi-like files. Their names and spellings appear nowhere outside this folder.
+//! The programs that write Pi-like files. Their own spellings stay in this folder.
+//!
+//! What a dialect adds to the model itself, such as a reset or a compaction that carries its kept messages, has a kind
+//! or a flag in the row. Other code handles that without knowing whose it is.
 //!
 //! Each has a file with a [`Dialect`] that says how it differs from Pi. To add one, write such a file, list it in
 //! [`ALL`], and add to [`marks`] whatever gives its lines away.
@@ -215,7 +218,7 @@ impl Dialect {
         self.reading.steps.filter.is_some()
     }
 
-    /// Whether an image's `data` only names a file beside the session, which could not be found.
+    /// Whether an image's `data` is not the image, but the name of a file that holds it.
     pub fn is_image_reference(&self, data: &str) -> bool {
         self.reading.steps.inline.is_some() && omp::is_blob_reference(data)
     }

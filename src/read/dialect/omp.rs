@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::respell::rename;
 use super::{Demands, Dialect, Editing, InPi, Links, PlacedMessage, Reading, Recognition, Steps};
-use crate::environment::Environment;
+use crate::environment::home_folder;
 use crate::json::{self, Spot};
 use crate::message::{Block, Entry, Message, Role, Signature};
 use crate::read::lines::Lines;
@@ -151,7 +151,7 @@ fn read_blob(reference: &str, lines: &Lines) -> Option<Vec<u8>> {
     let mut folders_above = session.ancestors().skip(1).take(BLOB_SEARCH_DEPTH);
     let blob = match folders_above.find_map(|folder| blob_in(folder, name)) {
         Some(blob) => blob,
-        None => blob_in(&Environment::current().ok()?.home.join(".omp/agent"), name)?,
+        None => blob_in(&home_folder()?.join(".omp/agent"), name)?,
     };
     std::fs::read(blob).ok()
 }

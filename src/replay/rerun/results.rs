@@ -1,10 +1,9 @@
 //! Answers the new model's calls with results from the recording. No tool is run.
 
 use foldhash::{HashMap, HashSet};
-use indexmap::IndexMap;
 
 use super::turns::RecordedTurn;
-use crate::message::{Call, CallKey, Message, Pairer, Pairing};
+use crate::message::{Call, Message, Pairer, Pairing};
 use crate::read::row::{Kind, RowId};
 use crate::replay::score::CallMeaning;
 use crate::session::Session;
@@ -30,17 +29,15 @@ impl<'s> RecordedResults<'s> {
         let mut turns_begun = 0;
         // These two are of the newest reply.
         let mut pairer = Pairer::default();
-        let mut calls: IndexMap<CallKey, CallMeaning> = IndexMap::new();
+        let mut calls: Vec<CallMeaning> = Vec::new();
         for row in session.entries() {
             if turns.get(turns_begun).is_some_and(|next| next.inputs.first() == Some(&row)) {
                 turns_begun += 1;
             }
             if session.kind(row) == Kind::Assistant {
                 let reply = session.load_entry(row).take_message();
-                // If several calls have one id, only the last is kept, and it gets the first result with that id.
-                calls = reply.calls().map(|call| (call.key(), CallMeaning::of(call))).collect();
-                pairer = Pairer::default();
-                pairer.open(0, calls.keys().copied());
+                calls = reply.calls().map(CallMeaning::of).collect();
+                pairer = Pairer::for_reply(&reply);
             } else if session.kind(row) == Kind::ToolResult {
                 let entry = session.load_entry(row);
                 let Some(result) = entry.message().as_result() else { continue };

@@ -10,7 +10,7 @@ use regex_syntax::hir::literal::Extractor;
 use regex_syntax::hir::{Hir, HirKind};
 
 use crate::json;
-use crate::read::scan::OnProgress;
+use crate::read::scan::{OnProgress, first_line_start};
 
 /// How much of a file one task searches.
 const CHUNK_BYTES: usize = 4 << 20;
@@ -71,16 +71,6 @@ impl Sieve {
         }
         spans
     }
-}
-
-/// `None` if one long line covers the whole chunk.
-fn first_line_start(text: &[u8], chunk: &Range<usize>) -> Option<usize> {
-    if chunk.start == 0 {
-        return Some(0);
-    }
-    // A line starts one byte after a line feed.
-    let offset = memchr(b'\n', &text[chunk.start - 1..chunk.end - 1])?;
-    Some(chunk.start + offset)
 }
 
 /// The end of the line that holds the byte at `at`, after its line feed.

@@ -60,12 +60,12 @@ const UTF8_AS_UTF16: [&str; 2] = ["\u{7974}\u{6570}", "\u{7422}\u{7079}"];
 /// Whether the program that owns the file gets past its first line.
 pub(crate) fn is_accepted(session: &Session) -> bool {
     session.source().marked_as.is_none()
-        && first_loaded(session) == session.header_row()
+        && place_of_the_header(session) == session.header_row()
         && session.header_row().is_some_and(|header| has_id(session, header))
 }
 
 /// The line that must be the header.
-fn first_loaded(session: &Session) -> Option<RowId> {
+fn place_of_the_header(session: &Session) -> Option<RowId> {
     session.table().find(|row| row.is_loaded() && row.kind != Kind::Bookkeeping)
 }
 
@@ -106,7 +106,7 @@ pub(crate) fn byte_order_mark(pass: &mut Pass) {
 /// Checks that the file has exactly one header, which has an id and is at the top.
 pub(crate) fn bad_or_repeated_header(pass: &mut Pass) {
     let session = pass.session;
-    let Some(first) = first_loaded(session) else { return };
+    let Some(first) = place_of_the_header(session) else { return };
     match session.header_row() {
         None => write_header(pass, first),
         Some(header) if !has_id(session, header) => give_id(pass, header),

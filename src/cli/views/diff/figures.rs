@@ -15,7 +15,7 @@ pub fn rows(left: &Branch, right: &Branch) -> Vec<Vec<String>> {
     let mut rows = Vec::new();
     for ((name, left), (_, right)) in figures(left).into_iter().zip(figures(right)) {
         if !left.is_empty() || !right.is_empty() {
-            rows.push(vec![name.to_owned(), or_dash(left), or_dash(right)]);
+            rows.push(vec![name.to_owned(), dash_if_empty(left), dash_if_empty(right)]);
         }
     }
     rows
@@ -44,7 +44,7 @@ fn figures(branch: &Branch) -> Vec<(&'static str, String)> {
     ]
 }
 
-fn or_dash(figure: String) -> String {
+fn dash_if_empty(figure: String) -> String {
     if figure.is_empty() { NO_FIGURE.to_owned() } else { figure }
 }
 
