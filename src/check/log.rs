@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::{Finding, Rule};
 
 /// How many causes, and how many consequences, are kept for each rule.
-pub(super) const MOST_PER_RULE: usize = 1000;
+pub(super) const MOST_KEPT_PER_RULE: usize = 1000;
 
 /// How many findings one rule has had.
 #[derive(Clone, Copy, Default)]
@@ -15,7 +15,7 @@ struct Tally {
 }
 
 #[derive(Default)]
-pub(super) struct Log {
+pub(super) struct FindingLog {
     /// In the order in which they were found.
     pub findings: Vec<Finding>,
     /// By the rule's code.
@@ -32,8 +32,8 @@ pub(super) struct FindingList {
     pub omitted: BTreeMap<&'static str, usize>,
 }
 
-impl Log {
-    /// The finding can be filled in until the next is added, or [`Log::flush`] is called.
+impl FindingLog {
+    /// The finding can be filled in until the next is added, or [`FindingLog::flush`] is called.
     pub fn add(&mut self, finding: Finding) -> &mut Finding {
         self.flush();
         self.pending.insert(finding)
@@ -47,7 +47,7 @@ impl Log {
         *count += 1;
         // A rule's first error is kept even after a thousand warnings, or the verdict would be wrong.
         let is_like = |kept: &Finding| kept.rule == finding.rule && kept.severity == finding.severity;
-        if *count <= MOST_PER_RULE || !self.findings.iter().rev().any(is_like) {
+        if *count <= MOST_KEPT_PER_RULE || !self.findings.iter().rev().any(is_like) {
             self.findings.push(finding);
         }
     }
@@ -86,5 +86,5 @@ impl Log {
 }
 
 fn past_the_cap(count: usize) -> usize {
-    count.saturating_sub(MOST_PER_RULE)
+    count.saturating_sub(MOST_KEPT_PER_RULE)
 }

@@ -6,7 +6,7 @@ use std::ops::RangeInclusive;
 use foldhash::HashSet;
 use memchr::memmem;
 
-use super::log::Log;
+use super::log::FindingLog;
 use super::sending::failures::RecentFailures;
 use super::{Excerpt, Finding, Removed, Rule, Tip};
 use crate::message::Entry;
@@ -17,8 +17,11 @@ use crate::session::patch::Patch;
 use crate::session::recipient::Recipient;
 use crate::words::gist;
 
-/// The most characters of an id that a message shows.
-pub(super) const LONGEST_SHOWN_ID: usize = 40;
+/// An id or a name from the session, cut to a length that suits a finding's message.
+pub(super) fn shown(name: &str) -> String {
+    const LONGEST_SHOWN: usize = 40;
+    gist(name, LONGEST_SHOWN)
+}
 
 /// One check's look at a session.
 pub(super) struct Pass<'a> {
@@ -42,7 +45,7 @@ pub(super) enum Round {
 /// What lasts from one pass to the next. Rows change with each patch, so entries are known here by id or by line.
 #[derive(Default)]
 pub(super) struct Notes {
-    pub log: Log,
+    pub log: FindingLog,
     /// In line order.
     pub losses: Vec<Loss>,
     /// The ids of the `custom` entries that have been put in for lost ones.
@@ -123,20 +126,25 @@ impl<'a> Pass<'a> {
         })
     }
 
-    /// Reports a fault in an entry, and shows the part of its line around the first of `fields` that it has.
+    /// Reports a fault in an entry. The message starts in lower case and has no full stop.
     ///
-    /// The message starts in lower case and has no full stop. If there is a fix, go on with [`Finding::fix`].
+    /// For a message of the history, `row` is its `content_row()` if the fault is in its content, since an edit may hold
+    /// that. Otherwise it is the item's own `row`.
+    ///
+    /// The excerpt points at the first of `strings` that the line has in quotes, as a key or as a value.
+    ///
+    /// If the check plans a fix, go on with [`Finding::fix`]. If only the user can decide, set [`Finding::remedies`].
     pub fn report(
         &mut self,
         rule: &'static Rule,
         row: RowId,
-        fields: &[&str],
+        strings: &[&str],
         message: impl Into<String>,
     ) -> &mut Finding {
         let line = self.session.lines().bytes(row);
         let mut place = 0..1;
-        for field in fields {
-            let quoted = format!("\"{field}\"");
+        for string in strings {
+            let quoted = format!("\"{string}\"");
             if let Some(start) = memmem::find(line, quoted.as_bytes()) {
                 place = start..start + quoted.len();
                 break;
@@ -177,6 +185,6 @@ impl<'a> Pass<'a> {
 
     /// An entry's id, cut to a length that suits a message.
     pub fn shown_id(&self, row: RowId) -> String {
-        gist(&self.session.id(row), LONGEST_SHOWN_ID)
+        shown(&self.session.id(row))
     }
 }

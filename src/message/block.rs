@@ -1,6 +1,7 @@
 //! The blocks that a message's content is made of.
 
 use serde_json::{Value, json};
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::{CallKey, call_key, json_view};
 use crate::json::{self, text};
@@ -230,6 +231,14 @@ impl Call {
         &mut self.0["arguments"]
     }
 
+    /// Two calls are the same call if this is equal, whatever their ids.
+    pub fn meaning(&self) -> CallMeaning {
+        let mut arguments = self.arguments().clone();
+        arguments.sort_all_objects();
+        let text = format!("{} {}", self.name_json(), json::stringify(&arguments));
+        CallMeaning(xxh3_64(text.as_bytes()))
+    }
+
     /// Records the id that the call had before a repair gave it another.
     pub fn keep_original_id(&mut self, id: Value) {
         self.0["originalId"] = id;
@@ -240,3 +249,7 @@ impl Call {
         self.0["arguments"]["originalName"] = name;
     }
 }
+
+/// What a call asks for: a hash of its tool and its arguments, in whatever order those are written.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct CallMeaning(u64);

@@ -21,7 +21,7 @@ mod view;
 
 use serde_json::{Value, json};
 
-pub(crate) use block::{Block, BlockKind, Call, Signature};
+pub(crate) use block::{Block, BlockKind, Call, CallMeaning, Signature};
 pub(crate) use call_id::{TwoPartId, is_responses_api, split_item_id};
 pub(crate) use entry::{Entry, EntryType, Model};
 pub(crate) use pairing::{CallKey, Pairer, Pairing, call_key};

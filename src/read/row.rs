@@ -45,7 +45,7 @@ pub enum Kind {
     System,
     /// A shell command that the user ran.
     Bash,
-    /// A message that is neither the user's nor the model's, sent as if it were the user's.
+    /// A `message` entry that holds an extension's text or a summary. It is sent as if it were the user's.
     Aside,
     /// A message with a role that Pi does not know.
     OtherRole,

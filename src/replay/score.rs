@@ -1,27 +1,11 @@
 //! How one new reply compares with the recorded one.
 
-use xxhash_rust::xxh3::xxh3_64;
-
 use super::report::StepReport;
 use crate::diff::similarity;
-use crate::json;
 use crate::message::{Call, Entry, Message};
 use crate::provider::Fault;
 use crate::read::row::RowId;
 use crate::session::Session;
-
-/// What a call asks for: a hash of its tool and its arguments, in whatever order those are written.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(super) struct CallMeaning(u64);
-
-impl CallMeaning {
-    pub fn of(call: &Call) -> CallMeaning {
-        let mut arguments = call.arguments().clone();
-        arguments.sort_all_objects();
-        let text = format!("{} {}", call.name_json(), json::stringify(&arguments));
-        CallMeaning(xxh3_64(text.as_bytes()))
-    }
-}
 
 /// The report of one step. `outcome` is the entry of the new reply, or why there is none.
 pub(super) fn score_step(
@@ -62,7 +46,7 @@ fn describe_reply(report: &mut StepReport, session: &Session, reply: &Entry) {
 
 fn compare(report: &mut StepReport, recorded: &Message, new: &Message) {
     report.same_tools = Some(sorted_calls(recorded, Call::name) == sorted_calls(new, Call::name));
-    report.same_arguments = Some(sorted_calls(recorded, CallMeaning::of) == sorted_calls(new, CallMeaning::of));
+    report.same_arguments = Some(sorted_calls(recorded, Call::meaning) == sorted_calls(new, Call::meaning));
     report.similarity = text_similarity(&recorded.joined_text(), &new.joined_text());
     // Pi records a cost of 0 for a model whose price it does not know.
     report.recorded_cost = recorded.cost().filter(|&cost| cost > 0.0);

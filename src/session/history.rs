@@ -51,6 +51,9 @@ fn is_good_reply(kind: Kind, flags: RowFlags) -> bool {
 }
 
 /// The context at one entry. A *place* is an index into `items` and `outlines`.
+///
+/// It has every message of the context, and some of those are never sent, such as failed replies: see
+/// [`Outline::is_sent`]. To read the message at a place, give its item to [`Session::message`].
 pub(crate) struct History {
     pub items: Vec<ContextItem>,
     pub outlines: Vec<Outline>,
@@ -60,17 +63,36 @@ pub(crate) struct History {
     pub waiting: Option<usize>,
 }
 
+/// A result that directly follows its call.
+pub(crate) struct Answer {
+    /// The result's place in the history.
+    pub place: usize,
+    /// Which of the reply's calls it answers, counting from 0.
+    pub call: usize,
+}
+
 impl History {
-    /// Which of the calls of the reply at `place` have a result directly after it, by their places in that reply.
-    pub fn answered_calls(&self, place: usize) -> Vec<bool> {
-        let mut is_answered = vec![false; self.outlines[place].calls.len()];
+    /// The results of the reply at `place`, in the order in which they came.
+    pub fn results_of(&self, place: usize) -> Vec<Answer> {
         let batch_length = self.outlines[place + 1..].iter().take_while(|outline| !outline.ends_a_batch()).count();
         let first_later = self.results.partition_point(|&(result, _)| result < place);
-        let batch = self.results[first_later..].iter().take_while(|&&(result, _)| result <= place + batch_length);
-        for &(_, pairing) in batch {
-            if let Pairing::Answers { call, .. } = pairing {
-                is_answered[call] = true;
+        let mut answers = Vec::new();
+        for &(result, pairing) in &self.results[first_later..] {
+            if result > place + batch_length {
+                break;
             }
+            if let Pairing::Answers { call, .. } = pairing {
+                answers.push(Answer { place: result, call });
+            }
+        }
+        answers
+    }
+
+    /// For each call of the reply at `place`, whether it has a result.
+    pub fn answered_calls(&self, place: usize) -> Vec<bool> {
+        let mut is_answered = vec![false; self.outlines[place].calls.len()];
+        for answer in self.results_of(place) {
+            is_answered[answer.call] = true;
         }
         is_answered
     }

@@ -2,11 +2,11 @@
 //!
 //! Each rule is followed by its check, and each check is listed in [`super::ADVICE`].
 
-use crate::check::pass::Pass;
+use crate::check::pass::{Pass, shown};
 use crate::check::{Remedy, Rule, Severity};
 use crate::read::dialect::InPi;
 use crate::read::row::{Kind, RowFlags, RowId};
-use crate::words::{count, gist, number, size};
+use crate::words::{count, number, size};
 
 /// The file must be converted before Pi can resume it.
 pub static NEEDS_CONVERT: Rule = Rule {
@@ -105,9 +105,8 @@ fn report_invalid_utf8(pass: &mut Pass, rows: &[RowId]) {
 }
 
 fn report_unknown_kind(pass: &mut Pass, rows: &[RowId]) {
-    const LONGEST_SHOWN_KIND: usize = 40;
     let Some(&first) = rows.first() else { return };
-    let name = gist(&pass.session.view(first).subject, LONGEST_SHOWN_KIND);
+    let name = shown(&pass.session.view(first).subject);
     let example = if name.is_empty() { "(none)" } else { &name };
     let message = format!("{} of an unknown type or role, such as `{example}`", count(rows.len(), "entry"));
     pass.report_line(&UNKNOWN_KIND, pass.session.line(first), message);

@@ -4,8 +4,21 @@
 //!
 //! 1. Declare a `static` [`Rule`] in the file that it belongs in, and list it in [`RULES`].
 //! 2. Write its check, a function that takes a [`Pass`], and list that in [`STRUCTURE`], [`SENDING`] or [`ADVICE`].
-//! 3. Put a small session that breaks it into `fixtures/rules/NAME.jsonl`.
+//! 3. Put a small session that breaks it, and no other rule, into `fixtures/rules/NAME.jsonl`. `fixtures/README.md`
+//!    says what else the tests expect of it. For further cases, `Log` in `tests/suite/support/grow.rs` builds sessions.
 //! 4. Run `scripts/update-generated`, which rewrites `docs/rules.md` and the snapshots, and read what changed.
+//!
+//! A check runs on every file, so it should decide from rows and outlines, and parse only what those leave in doubt.
+//!
+//! | A check needs | It uses | As in |
+//! | --- | --- | --- |
+//! | Every line | `pass.session.table()` | `advice::invalid_utf8_and_unknown_kind` |
+//! | The messages that are sent | `pass.history()`, filtered by `Outline::is_sent` | `advice::giant_message` |
+//! | The body of one | `pass.session.message(item)` | `advice::impossible_usage` |
+//! | A reply's calls and their results | `Message::calls`, `Call::meaning`, `History::results_of` | `tail.rs` |
+//! | To report | [`Pass::report`] | Any |
+//! | To fix | `pass.patch`, and then `Finding::fix` | `ids::repeated_lines` |
+//! | To offer the user a choice | `Finding::remedies` | `refused.rs` |
 
 pub(super) mod advice;
 pub(super) mod bytes;

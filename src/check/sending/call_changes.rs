@@ -233,14 +233,9 @@ fn change_results(pass: &mut Pass, place: usize, mut pending: PendingChanges) {
 /// A compaction that carries its kept messages has a reply and its results in one entry.
 fn change_results_in_same_entry(pass: &mut Pass, place: usize, pending: &mut PendingChanges) {
     let history = pass.history();
-    let first_later = history.results.partition_point(|&(result, _)| result < place);
-    for &(result, pairing) in &history.results[first_later..] {
-        let item = &history.items[result];
-        if item.row != history.items[place].row {
-            break;
-        }
-        let answers_the_reply = matches!(pairing, Pairing::Answers { reply, .. } if reply == place);
-        if answers_the_reply && matches!(item.stored_in, StoredIn::RetainedTail(_)) {
+    for answer in history.results_of(place) {
+        let item = &history.items[answer.place];
+        if item.row == history.items[place].row && matches!(item.stored_in, StoredIn::RetainedTail(_)) {
             pass.patch.edit(item.row, |entry| pending.apply_to_result(holder_in(entry, item)));
         }
     }

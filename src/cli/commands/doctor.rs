@@ -3,7 +3,6 @@
 use std::io::Write;
 use std::path::Path;
 
-use crate::words::count;
 use pisess::config::{Environment, SessionFolder, Setting, Target};
 use pisess::replay::{Probe, probe};
 use pisess::store::{self, Visit};
@@ -19,6 +18,7 @@ use crate::cli::status::Status;
 use crate::cli::text::shell_path;
 use crate::cli::ui::Ui;
 use crate::cli::views::doctor::Checkup;
+use crate::words::count;
 
 /// The checks that `probe` makes of each model, with one request for each.
 const PROBE_NAMES: [&str; 2] = ["request", "context"];

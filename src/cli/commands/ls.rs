@@ -108,6 +108,7 @@ pub fn run(app: &mut App, args: LsArgs) -> Outcome {
         sessions_read,
     };
     match args.format {
+        LsFormat::Human if list.is_filtered_to_nothing() => app.ui.note("No session matches."),
         LsFormat::Human => terminal::ls::write(app.ui, &list)?,
         LsFormat::Json => json::write(app.ui, &list)?,
     }

@@ -9,7 +9,7 @@ use super::App;
 use super::shared::scope::ScopeArgs;
 use super::shared::{sessions, visit};
 use crate::cli::failure::Outcome;
-use crate::cli::render::{csv, json, terminal};
+use crate::cli::render::{json, sheet, terminal};
 use crate::cli::views::stats::UsageTotals;
 
 /// Total tokens and cost, counting history that a fork copied once
@@ -69,7 +69,7 @@ pub fn run(app: &mut App, args: StatsArgs) -> Outcome {
     match args.format {
         StatsFormat::Human => terminal::stats::write(app.ui, &totals)?,
         StatsFormat::Json => json::write(app.ui, &totals)?,
-        StatsFormat::Csv => csv::write_stats(app.ui, &totals)?,
+        StatsFormat::Csv => sheet::write_stats_as_csv(app.ui, &totals)?,
     }
     Ok(())
 }

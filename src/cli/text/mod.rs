@@ -1,6 +1,7 @@
 //! Helpers for strings that need no knowledge of the user's screen.
 //!
-//! Whatever comes from a session goes through [`safe`], or a function here that calls it, before it is printed.
+//! Whatever comes from a session goes through [`safe`], or a function here that calls it, before it is printed. That is
+//! enough for a terminal. A spreadsheet, Markdown and HTML each need more, which their renderers add.
 
 mod columns;
 mod figures;

@@ -1,8 +1,9 @@
 //! What `context` shows.
 
-use crate::words::count;
 use pisess::json::text;
 use pisess::{Context, Session, View};
+
+use crate::words::count;
 
 pub struct ContextView<'a> {
     pub session: &'a Session,

@@ -2,11 +2,11 @@
 
 use std::borrow::Cow;
 
-use crate::words::{count, gist};
 use pisess::{Kind, Part, View};
 use serde_json::Value;
 
 use super::Length;
+use crate::words::{count, gist};
 
 const MOST_LINES: usize = 8;
 const MOST_CHARS_PER_LINE: usize = 240;

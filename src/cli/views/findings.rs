@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use crate::words::count;
 use pisess::check::{CUT_ARCHIVE, Finding, NEEDS_CONVERT, Remedy, Report, Severity};
 
 use crate::cli::text::{shell_path, shell_word};
+use crate::words::count;
 
 /// More findings of one rule would bury the others.
-pub const MOST_PER_RULE: usize = 10;
+pub const MOST_SHOWN_PER_RULE: usize = 10;
 
 /// For each rule's code, how many of its findings are not listed.
 pub type Omitted = BTreeMap<&'static str, usize>;
@@ -105,7 +105,7 @@ impl<'a> Shortlist<'a> {
         for finding in findings {
             let so_far = seen.entry((finding.rule.code, finding.severity)).or_insert(0);
             *so_far += 1;
-            if *so_far <= MOST_PER_RULE {
+            if *so_far <= MOST_SHOWN_PER_RULE {
                 shortlist.listed.push(finding);
             } else {
                 *shortlist.omitted.entry(finding.rule.code).or_default() += 1;

@@ -1,10 +1,10 @@
 //! One step of a diff, cut down to the lines that are worth reading.
 
-use crate::words::count;
 use pisess::View;
 use pisess::diff::{self, Change, Diff, Span, Step};
 
 use super::Length;
+use crate::words::count;
 
 /// This many unchanged lines show before and after a change.
 const CONTEXT_LINES: usize = 2;

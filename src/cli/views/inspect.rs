@@ -2,7 +2,6 @@
 
 use std::borrow::Cow;
 
-use crate::words::{count, number, size};
 use pisess::check::{Finding, Report, Resume, Severity};
 use pisess::{Fold, Header, Kind, Leaf, Overview, RowId, Session, Usage};
 use rayon::prelude::*;
@@ -10,6 +9,7 @@ use serde::Serialize;
 
 use super::findings;
 use crate::cli::text::{money, percent};
+use crate::words::{count, number, size};
 
 pub struct Inspection<'a> {
     pub session: &'a Session,

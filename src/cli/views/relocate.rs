@@ -2,11 +2,11 @@
 
 use std::borrow::Cow;
 
-use crate::words::count;
 use pisess::store::Relocation;
 use serde::Serialize;
 
 use crate::cli::hints;
+use crate::words::count;
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]

@@ -7,7 +7,7 @@ use pisess::edit::Undone;
 use serde::Serialize;
 
 use super::files::{PassedFile, Saved, SavedJson, Visited};
-use super::findings::{self, MOST_PER_RULE, Omitted};
+use super::findings::{self, MOST_SHOWN_PER_RULE, Omitted};
 
 pub struct RepairedFile {
     pub repair: Repair,
@@ -29,7 +29,7 @@ impl RepairedFile {
     /// The first few findings that leave the user something to decide.
     pub fn open_questions(&self) -> impl Iterator<Item = &Finding> {
         let all = self.repair.fixes.iter().chain(&self.repair.advice);
-        all.filter(|finding| !finding.candidates.is_empty() || !finding.remedies.is_empty()).take(MOST_PER_RULE)
+        all.filter(|finding| !finding.candidates.is_empty() || !finding.remedies.is_empty()).take(MOST_SHOWN_PER_RULE)
     }
 }
 

@@ -1,11 +1,11 @@
 //! What `tree` shows.
 
-use crate::words::{count, gist};
 use pisess::{Kind, Node, Session};
 use rayon::prelude::*;
 use serde::Serialize;
 
 use crate::cli::text::fit;
+use crate::words::{count, gist};
 
 /// The longest label that is shown whole.
 pub const LABEL_LENGTH: usize = 24;

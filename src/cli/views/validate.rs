@@ -1,15 +1,19 @@
 //! What `validate` shows.
+//!
+//! Besides each report's findings, a format must show how many were left out past the cap, which is `Report::omitted`.
+//! [`one_line`] does that, and adds the cost and the next step. Files that could not be read have already been named on
+//! standard error; a format that a CI system reads should list them too, from `files.passed_over`.
 
 use std::borrow::Cow;
 use std::path::Path;
 
-use crate::words::count;
 use pisess::check::{Class, Finding, Report, Resume, Severity};
 use serde::Serialize;
 
 use super::files::{PassedOver, Visited};
 use super::findings::{self, Omitted};
 use crate::cli::text::safe_line;
+use crate::words::count;
 
 pub struct Validation {
     pub files: Visited<Report>,

@@ -3,9 +3,8 @@
 use foldhash::{HashMap, HashSet};
 
 use super::turns::RecordedTurn;
-use crate::message::{Call, Message, Pairer, Pairing};
+use crate::message::{Call, CallMeaning, Message, Pairer, Pairing};
 use crate::read::row::{Kind, RowId};
-use crate::replay::score::CallMeaning;
 use crate::session::Session;
 
 /// The results on the whole recorded path, by the tool and arguments of their calls.
@@ -36,7 +35,7 @@ impl<'s> RecordedResults<'s> {
             }
             if session.kind(row) == Kind::Assistant {
                 let reply = session.load_entry(row).take_message();
-                calls = reply.calls().map(CallMeaning::of).collect();
+                calls = reply.calls().map(Call::meaning).collect();
                 pairer = Pairer::for_reply(&reply);
             } else if session.kind(row) == Kind::ToolResult {
                 let entry = session.load_entry(row);
@@ -51,7 +50,7 @@ impl<'s> RecordedResults<'s> {
 
     /// The result to give for a call that the new model makes in this turn; `None` if no recorded call is like it.
     pub fn take(&mut self, call: &Call, turn: usize) -> Option<Message> {
-        let results = self.by_call.get(&CallMeaning::of(call))?;
+        let results = self.by_call.get(&call.meaning())?;
         // The same call may give something else each time, so the result that is nearest in time is taken.
         let unused_in_turn =
             results.iter().find(|result| result.turn == Some(turn) && !self.used.contains(&result.row));

@@ -1,4 +1,7 @@
 //! Builds sessions, by hand or at random.
+//!
+//! By hand: `Log::new().user("go").reply(&[call("a")]).result("a", "ok").says("done").text()`. The entries get the ids
+//! `e1`, `e2` and so on. `.with(fields)` changes the last one, as in `.with(json!({ "isError": true }))`.
 
 use base64::prelude::*;
 use fastrand::Rng;

@@ -4,7 +4,7 @@ use foldhash::HashSet;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::SentCall;
-use crate::check::pass::{LONGEST_SHOWN_ID, Pass};
+use crate::check::pass::{Pass, shown};
 use crate::check::sending::call_changes::CallChange;
 use crate::check::sending::complaint::{CompiledRequirements, Complaint};
 use crate::check::sending::evidence::{RefusalEvidence, RefusedPart};
@@ -12,7 +12,6 @@ use crate::check::{Rule, Severity};
 use crate::message::{CallKey, call_key, split_item_id};
 use crate::session::limits::{Api, Limits, plain_id};
 use crate::session::recipient::Recipient;
-use crate::words::gist;
 
 pub(crate) static BAD_CALL_ID: Rule = Rule {
     code: "provider_reject::bad_call_id",
@@ -79,7 +78,7 @@ impl IdChecker {
             let Some(new_id) = self.replacement_for(&sent_id, &pass.patch.new_id()) else { return };
             change.new_id = Some(new_id);
         }
-        let shown = gist(sent.call.id(), LONGEST_SHOWN_ID);
+        let shown = shown(sent.call.id());
         let fault = match fault {
             CallIdFault::Missing => "a call has no id".to_owned(),
             CallIdFault::Malformed => format!("a call has the id `{shown}`"),

@@ -1,13 +1,12 @@
 //! Calls whose tool name a provider refuses.
 
 use super::SentCall;
-use crate::check::pass::Pass;
+use crate::check::pass::{Pass, shown};
 use crate::check::sending::call_changes::CallChange;
 use crate::check::sending::complaint::{CompiledRequirements, Complaint};
 use crate::check::sending::evidence::{RefusalEvidence, RefusedPart};
 use crate::check::{Rule, Severity};
 use crate::session::limits::plain_id;
-use crate::words::gist;
 
 pub(crate) static BAD_TOOL_NAME: Rule = Rule {
     code: "provider_reject::bad_tool_name",
@@ -20,7 +19,6 @@ pub(crate) static BAD_TOOL_NAME: Rule = Rule {
 
 /// Every maker's server takes a name of this length.
 const LONGEST_NEW_NAME: usize = 64;
-const LONGEST_SHOWN_NAME: usize = 40;
 
 pub(super) struct NameChecker {
     /// What the last error requires, if it is about a name.
@@ -48,7 +46,7 @@ impl NameChecker {
         let fault = if name.is_empty() {
             "a call has no name".to_owned()
         } else {
-            format!("a call has the name `{}`", gist(name, LONGEST_SHOWN_NAME))
+            format!("a call has the name `{}`", shown(name))
         };
         pass.report_refused(RefusedPart {
             rule: &BAD_TOOL_NAME,

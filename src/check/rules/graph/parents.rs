@@ -15,8 +15,8 @@ use std::cmp::Reverse;
 use foldhash::{HashMap, HashSet};
 
 use super::{DANGLING_PARENT, describe_new_parent};
-use crate::check::log::MOST_PER_RULE;
-use crate::check::pass::{LONGEST_SHOWN_ID, Pass};
+use crate::check::log::MOST_KEPT_PER_RULE;
+use crate::check::pass::{Pass, shown};
 use crate::check::remains::parentage::{ParentGuess, ParentGuesser};
 use crate::check::report::{Finding, Remedy, Tip};
 use crate::check::rules::header::BAD_HEADER;
@@ -24,7 +24,6 @@ use crate::json;
 use crate::message::Entry;
 use crate::read::row::{Key, Kind, Pointer, RowId};
 use crate::session::Session;
-use crate::words::gist;
 
 pub(crate) fn dangling_parents(pass: &mut Pass) {
     let session = pass.session;
@@ -218,14 +217,14 @@ fn report_stand_in(pass: &mut Pass, lost: &LostEntry, parent: &StandInParent) {
     let went_with_the_header = entry_before.is_none() && pass.notes.log.has(&BAD_HEADER);
     let is_explained = damaged_line.is_some() || went_with_the_header;
 
-    let id = gist(&lost.id, LONGEST_SHOWN_ID);
+    let id = shown(&lost.id);
     let message = if is_explained {
         format!("later entries hang from the lost entry {id}")
     } else {
         format!("the parent {id} is not in the file")
     };
     let fix = match &parent.id {
-        Some(parent_id) => format!("stand in for {id} under {}", gist(parent_id, LONGEST_SHOWN_ID)),
+        Some(parent_id) => format!("stand in for {id} under {}", shown(parent_id)),
         None => format!("stand in for {id} as the root"),
     };
     let candidates = describe_candidates(pass, &parent.others);
@@ -260,7 +259,7 @@ fn give_parent(pass: &mut Pass, row: RowId, guess: ParentGuess) {
 
 fn describe_candidates(pass: &Pass, rows: &[RowId]) -> Vec<Tip> {
     // Describing a tip takes a walk up its path, which is not worth it for a finding that is only counted.
-    if pass.notes.stand_ins.len() > MOST_PER_RULE {
+    if pass.notes.stand_ins.len() > MOST_KEPT_PER_RULE {
         return Vec::new();
     }
     rows.iter().map(|&row| pass.tip(row)).collect()

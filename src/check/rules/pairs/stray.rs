@@ -1,11 +1,10 @@
 //! Results that answer no call in the context, or a call that already has its result.
 
 use super::{MOST_ENTRIES_BETWEEN, as_message, reply_above, stored_reply_with_call};
-use crate::check::pass::{LONGEST_SHOWN_ID, Pass};
+use crate::check::pass::{Pass, shown};
 use crate::check::{Rule, Severity};
 use crate::message::Pairing;
 use crate::read::row::{Kind, RowFlags, RowId};
-use crate::words::gist;
 
 pub(crate) static ORPHAN_RESULT: Rule = Rule {
     code: "provider_reject::orphan_result",
@@ -39,7 +38,7 @@ pub(crate) fn stray_results(pass: &mut Pass) {
 fn mend_repeat(pass: &mut Pass, place: usize) {
     let item = &pass.history().items[place];
     let converted = as_message::convert_in_place(pass, item);
-    let message = format!("the call {} already has a result", gist(&converted.call_id, LONGEST_SHOWN_ID));
+    let message = format!("the call {} already has a result", shown(&converted.call_id));
     report(pass, &REPEATED_RESULT, item.row, message, "turn it into a message");
 }
 
@@ -53,7 +52,7 @@ fn mend_orphan(pass: &mut Pass, place: usize) {
     } else {
         (as_message::convert_in_place(pass, item), "turn it into a message")
     };
-    let call = gist(&converted.call_id, LONGEST_SHOWN_ID);
+    let call = shown(&converted.call_id);
     let failed_reply = reply_above(pass, item.row).filter(|&reply| session.has(reply, RowFlags::FAILED));
     let message = if is_call_in_the_file {
         format!("the call {call} was edited or folded out of the context, and its result was not")

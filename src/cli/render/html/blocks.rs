@@ -1,11 +1,11 @@
 //! The body of an entry on a page, in the pieces that `blocks.html` draws.
 
-use crate::words::{count, size};
 use pisess::{Kind, Part, View};
 
 use super::prose;
 use crate::cli::views::Length;
 use crate::cli::views::entry::{arguments_text, is_verbatim};
+use crate::words::{count, size};
 
 /// Longer output is cut unless `--full` is given.
 const MOST_BYTES: usize = 100_000;

@@ -2,7 +2,6 @@
 
 use std::io;
 
-use crate::words::count;
 use askama::Template;
 use pisess::replay::{ModelReport, Report, StepReport};
 use pisess::{Session, View};
@@ -13,6 +12,7 @@ use crate::cli::ui::Ui;
 use crate::cli::views::Length;
 use crate::cli::views::hunk::{EntryPair, Hunk};
 use crate::cli::views::replay::results::{model_name, percent_or_dash, totals, verdict};
+use crate::words::count;
 
 #[derive(Template)]
 #[template(source = "<h2>{{ text }}</h2>", ext = "html")]

@@ -2,7 +2,6 @@
 
 use std::io::{self, Write};
 
-use crate::words::count;
 use askama::Template;
 use pisess::{RowId, View};
 
@@ -14,6 +13,7 @@ use crate::cli::ui::{Screen, Ui};
 use crate::cli::views::Length;
 use crate::cli::views::entry::title;
 use crate::cli::views::transcript::Transcript;
+use crate::words::count;
 
 #[derive(Template)]
 #[template(path = "entry.html")]

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use pisess::diff::Change;
 
-use super::escape::{fenced, inline};
+use super::escape::{fenced, inline, table_row};
 use crate::cli::render::parallel::write_each;
 use crate::cli::ui::Ui;
 use crate::cli::views::diff::DiffView;
@@ -22,11 +22,6 @@ pub fn write(ui: &Ui, view: &DiffView) -> io::Result<()> {
     }
     writeln!(out)?;
     write_each(ui, view.steps, |&step| section(&view.hunk(step)))
-}
-
-fn table_row(cells: &[String]) -> String {
-    let cells: Vec<String> = cells.iter().map(|cell| inline(cell)).collect();
-    format!("| {} |", cells.join(" | "))
 }
 
 fn section(hunk: &Hunk) -> String {

@@ -27,6 +27,12 @@ pub fn inline(text: &str) -> String {
     escaped
 }
 
+/// One row of a table.
+pub fn table_row(cells: &[String]) -> String {
+    let cells: Vec<String> = cells.iter().map(|cell| inline(cell)).collect();
+    format!("| {} |", cells.join(" | "))
+}
+
 /// Markdown from a session as a quotation, with its formatting kept. The quotation ends whatever the text leaves open.
 pub fn quoted(text: &str) -> String {
     let mut quotation = String::new();

@@ -2,13 +2,12 @@
 
 use std::io::{self, Write};
 
-use crate::words::count;
-
 use super::findings::write_fixes;
 use crate::cli::text::{fit, safe_line};
 use crate::cli::ui::Ui;
 use crate::cli::views::export::NewSession;
 use crate::cli::views::findings::Omitted;
+use crate::words::count;
 
 const TYPE_COLUMNS: usize = 40;
 

@@ -3,13 +3,13 @@
 use std::io::{self, Write};
 use std::path::Path;
 
-use crate::words::count;
 use pisess::check::{Finding, Report, Tip};
 
 use crate::cli::text::{fit, pad, safe_line, shell_path};
 use crate::cli::ui::style::DIM;
 use crate::cli::ui::{Screen, Ui};
 use crate::cli::views::findings::{Omitted, Shortlist, damage};
+use crate::words::count;
 
 /// The columns that `line_label` takes.
 pub(super) const LINE_LABEL_WIDTH: usize = 14;

@@ -2,7 +2,6 @@
 
 use std::io::{self, Write};
 
-use crate::words::{number, size};
 use pisess::Usage;
 
 use super::table::{Column, table};
@@ -11,6 +10,7 @@ use crate::cli::ui::Ui;
 use crate::cli::ui::style::{BOLD, DIM, GREEN, RED, YELLOW};
 use crate::cli::views::Length;
 use crate::cli::views::inspect::{Health, Inspection};
+use crate::words::{number, size};
 
 const MOST_ROWS: usize = 8;
 const MOST_KINDS: usize = 5;

@@ -3,14 +3,14 @@
 use std::io::{self, Write};
 use std::path::Path;
 
-use crate::words::{count, number, size};
 use pisess::store::Listing;
 use rayon::prelude::*;
 
 use super::table::{Column, table};
-use crate::cli::text::{money, shell_path};
+use crate::cli::text::shell_path;
 use crate::cli::ui::{Screen, Ui};
-use crate::cli::views::ls::{SessionList, health, title};
+use crate::cli::views::ls::{Field, SessionList};
+use crate::words::{count, size};
 
 /// From this width on, all four figures show. A narrower screen has room for two.
 const WIDTH_FOR_ALL_FIGURES: usize = 100;
@@ -23,28 +23,10 @@ const WIDTH_FOR_WHOLE_NAMES: usize = 150;
 const SHORT_ID_LENGTH: usize = 13;
 const DATE_LENGTH: usize = "2026-01-31".len();
 const DATE_AND_TIME_LENGTH: usize = "2026-01-31 09:00".len();
-const DEEPEST_FORK: usize = 4;
 const MOST_DAMAGED_NAMED: usize = 5;
-
-#[derive(Clone, Copy)]
-enum Field {
-    Id,
-    Title,
-    Project,
-    LastActivity,
-    Messages,
-    Branches,
-    Cost,
-    Size,
-    Health,
-}
 
 pub fn write(ui: &Ui, list: &SessionList) -> io::Result<()> {
     if list.sessions.is_empty() {
-        // If no session could be read at all, an error has said so already.
-        if list.sessions_read > 0 {
-            ui.note("No session matches.");
-        }
         return Ok(());
     }
     let screen = ui.screen();
@@ -73,63 +55,46 @@ fn fields(screen: &Screen, list: &SessionList) -> Vec<Field> {
 }
 
 fn column(screen: &Screen, field: Field) -> Column<'static> {
-    let is_wide = screen.width() >= WIDTH_FOR_LONG_FORMS;
+    let is_narrow = screen.width() < WIDTH_FOR_LONG_FORMS;
     match field {
-        Field::Id => Column::Text("id"),
-        Field::Title => Column::Prose("session"),
-        Field::Project => Column::Path("project"),
-        Field::LastActivity => Column::Text("active"),
-        Field::Messages => Column::Number(if is_wide { "messages" } else { "msgs" }),
-        Field::Branches => Column::Number(if is_wide { "branches" } else { "tips" }),
-        Field::Cost => Column::Number("cost"),
-        Field::Size => Column::Number("size"),
-        Field::Health => Column::Text("health"),
+        Field::Id | Field::LastActivity | Field::Health => Column::Text(field.heading()),
+        Field::Title => Column::Prose(field.heading()),
+        Field::Project => Column::Path(field.heading()),
+        Field::Messages if is_narrow => Column::Number("msgs"),
+        Field::Branches if is_narrow => Column::Number("tips"),
+        Field::Messages | Field::Branches | Field::Cost | Field::Size => Column::Number(field.heading()),
     }
 }
 
 fn row(screen: &Screen, list: &SessionList, listing: &Listing, fields: &[Field]) -> Vec<String> {
     let mut cells = Vec::with_capacity(fields.len());
     for field in fields {
+        let cell = field.cell(listing, |time| screen.local_time(time));
         cells.push(match field {
-            Field::Id => short_id(screen, listing, list.id_length),
-            Field::Title => nested_title(listing),
-            Field::Project => project(screen, listing),
-            Field::LastActivity => last_activity(screen, listing),
-            Field::Messages => number(listing.messages),
-            Field::Branches => number(listing.branches),
-            Field::Cost => money(listing.cost),
-            Field::Size => size(listing.size),
-            Field::Health => health(listing).to_owned(),
+            Field::Id => short_id(screen, &cell, list.id_length),
+            Field::Project => short_project(screen, cell),
+            Field::LastActivity => short_time(screen, cell),
+            _ => cell,
         });
     }
     cells
 }
 
-fn short_id(screen: &Screen, listing: &Listing, needed: usize) -> String {
+fn short_id(screen: &Screen, id: &str, needed: usize) -> String {
     let length = if screen.width() >= WIDTH_FOR_WHOLE_NAMES { needed } else { needed.min(SHORT_ID_LENGTH) };
-    listing.header.id.chars().take(length).collect()
+    id.chars().take(length).collect()
 }
 
-fn nested_title(listing: &Listing) -> String {
-    if listing.depth == 0 {
-        return title(listing).to_owned();
-    }
-    let indent = " ".repeat(listing.depth.min(DEEPEST_FORK) - 1);
-    format!("{indent}↳ {}", title(listing))
-}
-
-fn project(screen: &Screen, listing: &Listing) -> String {
-    let cwd = &listing.header.cwd;
+fn short_project(screen: &Screen, cwd: String) -> String {
     if screen.width() < WIDTH_FOR_WHOLE_NAMES
-        && let Some(name) = Path::new(cwd).file_name()
+        && let Some(name) = Path::new(&cwd).file_name()
     {
         return name.to_string_lossy().into_owned();
     }
-    cwd.clone()
+    cwd
 }
 
-fn last_activity(screen: &Screen, listing: &Listing) -> String {
-    let mut time = screen.local_time(listing.last_activity);
+fn short_time(screen: &Screen, mut time: String) -> String {
     time.truncate(if screen.width() >= WIDTH_FOR_LONG_FORMS { DATE_AND_TIME_LENGTH } else { DATE_LENGTH });
     time
 }

@@ -1,11 +1,11 @@
 //! The plans that `replay` and `doctor` show before they send anything.
 
-use crate::words::number;
 use pisess::config::Setting;
 
 use crate::cli::text::{pad, safe_line};
 use crate::cli::ui::Screen;
 use crate::cli::views::replay::plan::ReplayPlan;
+use crate::words::number;
 
 const NAME_WIDTH: usize = 10;
 

@@ -3,7 +3,6 @@
 use std::io::{self, Write};
 use std::path::Path;
 
-use crate::words::count;
 use pisess::check::{Finding, Remedy};
 
 use super::findings::{LINE_LABEL_WIDTH, candidate, line_label, write_fixes};
@@ -14,6 +13,7 @@ use crate::cli::ui::style::{BOLD, GREEN, RED, YELLOW};
 use crate::cli::views::files::{Rewritten, Selection};
 use crate::cli::views::findings::{Omitted, Shortlist, commands};
 use crate::cli::views::repair::{RepairedFile, Restored};
+use crate::words::count;
 
 const LEAF_COLUMNS: usize = 40;
 

@@ -3,7 +3,6 @@
 use std::io::{self, Write};
 use std::path::Path;
 
-use crate::words::number;
 use pisess::replay::{Mode, ModelReport};
 
 use super::table::{Column, table};
@@ -11,6 +10,7 @@ use crate::cli::text::{open_in_pi, safe_line, safe_path, shell_path};
 use crate::cli::ui::Ui;
 use crate::cli::ui::style::BOLD;
 use crate::cli::views::replay::results::{ReplayResults, cost, model_name, percent_or_dash, totals, verdict};
+use crate::words::number;
 
 pub fn write(ui: &Ui, results: &ReplayResults) -> io::Result<()> {
     let models = results.answering_models();

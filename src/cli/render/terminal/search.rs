@@ -3,7 +3,6 @@
 use std::io::{self, Write};
 use std::path::Path;
 
-use crate::words::count;
 use pisess::Kind;
 use pisess::store::Hit;
 use unicode_width::UnicodeWidthStr;
@@ -15,6 +14,7 @@ use crate::cli::ui::style::{BOLD, DIM, RED};
 use crate::cli::ui::{Screen, Ui};
 use crate::cli::views::search::SearchResults;
 use crate::cli::views::transcript::ID_COLUMNS;
+use crate::words::count;
 
 const PLACE_COLUMNS: usize = 10;
 /// Two spaces come before each of the id, the place and the text.

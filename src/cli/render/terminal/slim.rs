@@ -3,14 +3,13 @@
 use std::io::{self, Write};
 use std::path::Path;
 
-use crate::words::{number, size};
-
 use super::saved::{write_destination, write_dry_run_notice, write_restart_notice};
 use crate::cli::text::safe_path;
 use crate::cli::ui::style::{BOLD, GREEN};
 use crate::cli::ui::{Screen, Ui};
 use crate::cli::views::files::{Rewritten, Selection};
 use crate::cli::views::slim::SlimmedFile;
+use crate::words::{number, size};
 
 pub fn write(ui: &Ui, slimmed: &Rewritten<SlimmedFile>) -> io::Result<()> {
     let files = &slimmed.files;

@@ -2,12 +2,11 @@
 
 use std::io::{self, Write};
 
-use crate::words::count;
-
 use super::table::{Column, table};
 use crate::cli::text::{money, percent, rounded_count};
 use crate::cli::ui::Ui;
 use crate::cli::views::stats::{UsageFigures, UsageTotals};
+use crate::words::count;
 
 /// The columns that are left for the keys and the figures before the bars get any.
 const FIGURES_WIDTH: usize = 70;

@@ -2,7 +2,6 @@
 
 use std::io::{self, Write};
 
-use crate::words::gist;
 use anstyle::Style;
 use pisess::{Kind, Part, View};
 use textwrap::WrapAlgorithm;
@@ -16,6 +15,7 @@ use crate::cli::views::Length;
 use crate::cli::views::context::ContextView;
 use crate::cli::views::entry::{arguments_text, shorten, title};
 use crate::cli::views::transcript::{ID_COLUMNS, Transcript};
+use crate::words::gist;
 
 /// The bar in front of a title, and the spaces on each side of the title.
 const TITLE_MARGINS: usize = 4;

@@ -3,7 +3,6 @@
 use std::io::{self, Write};
 use std::path::Path;
 
-use crate::words::count;
 use pisess::check::{Finding, Report, Severity};
 
 use super::diagnostic;
@@ -13,6 +12,7 @@ use crate::cli::ui::style::{CYAN, DIM, GREEN, RED, YELLOW};
 use crate::cli::ui::{Screen, Ui};
 use crate::cli::views::findings::{Shortlist, cost, next_step, other_commands};
 use crate::cli::views::validate::Validation;
+use crate::words::count;
 
 pub fn write(ui: &Ui, validation: &Validation) -> io::Result<()> {
     let files = &validation.files;

@@ -3,12 +3,12 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::words::number;
 use jiff::SignedDuration;
 use pisess::diff::Branch;
 
 use crate::cli::text::money;
 use crate::cli::views::NO_FIGURE;
+use crate::words::number;
 
 /// One row for each figure that either side has.
 pub fn rows(left: &Branch, right: &Branch) -> Vec<Vec<String>> {

@@ -5,13 +5,13 @@ mod json;
 
 use std::collections::BTreeMap;
 
-use crate::words::count;
 use pisess::RowId;
 use pisess::diff::{Branch, Diff, Step};
 use serde::Serialize;
 
 use super::Length;
 use super::hunk::Hunk;
+use crate::words::count;
 
 pub struct DiffView<'a> {
     pub diff: &'a Diff<'a>,

@@ -2,13 +2,13 @@
 
 use std::path::Path;
 
-use crate::words::{count, number};
 use pisess::config::{Setting, Target};
 use pisess::replay::{Estimate, Mode, Options, Replay};
 use serde::Serialize;
 
 use crate::cli::hints;
 use crate::cli::text::money;
+use crate::words::{count, number};
 
 pub struct ReplayPlan<'a> {
     /// The recorded session.

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use crate::words::number;
 use pisess::config::Thinking;
 use pisess::replay::{Mode, ModelReport, Report, StepReport};
 
 use crate::cli::text::{money, percent};
 use crate::cli::views::NO_FIGURE;
+use crate::words::number;
 
 const MOST_FAULTS_PER_MODEL: usize = 5;
 
