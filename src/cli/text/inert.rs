@@ -42,6 +42,10 @@ pub fn safe(text: &str) -> Cow<'_, str> {
         return text.into();
     }
     let text = pisess::json::readable(text).replace("\r\n", "\n").replace('\t', "    ");
+    // Most such text only had tabs, or harmless characters such as `→`, and needs no third copy.
+    if !may_need_changes(&text) || !text.contains(is_active) {
+        return text.into();
+    }
     text.chars().map(visible).collect()
 }
 
