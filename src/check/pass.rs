@@ -128,8 +128,8 @@ impl<'a> Pass<'a> {
 
     /// Reports a fault in an entry. The message starts in lower case and has no full stop.
     ///
-    /// For a message of the history, `row` is its `content_row()` if the fault is in its content, since an edit may hold
-    /// that. Otherwise it is the item's own `row`.
+    /// For a message of the history, `row` is its `content_row()` if the fault is in its content, since an edit may
+    /// hold that. Otherwise it is the item's own `row`.
     ///
     /// The excerpt points at the first of `strings` that the line has in quotes, as a key or as a value.
     ///

@@ -10,9 +10,11 @@
 //!
 //! To add an output format to a command:
 //!
-//! 1. Add a variant to the format enum in the command's file. The compiler then points at each `match` that needs an arm.
+//! 1. Add a variant to the format enum in the command's file. The compiler then points at each `match` that needs an
+//!    arm.
 //! 2. In that arm, call a new function under `render`. It takes what it shows from the command's view, and the view's
-//!    file says what every format must remember. If you need words or figures that another renderer has, move them there.
+//!    file says what every format must remember. If you need words or figures that another renderer has, move them
+//!    there.
 //! 3. Run the format in a transcript under `tests/suite/snapshots`, and then run `scripts/update-generated`. A test
 //!    fails for a format that no transcript has.
 //! 4. Name it in `docs/commands.md`, or for `validate` in `docs/ci.md`.

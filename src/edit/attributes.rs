@@ -61,7 +61,8 @@ mod system {
     const READABLE_BY_ALL: u32 = 0o044;
     const GROUP_RIGHTS: u32 = 0o070;
 
-    /// Gives `file` the owner and the group of `original` as far as we may, and returns the permissions to go with them.
+    /// Gives `file` the owner and the group of `original` as far as we may, and returns the permissions to go with
+    /// them.
     pub fn copy_owner(file: &File, original: &Metadata) -> Permissions {
         let mut outcome = fchown(file, Some(original.uid()), Some(original.gid()));
         if outcome.is_err() {

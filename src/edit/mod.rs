@@ -1,7 +1,7 @@
 //! Everything that writes a file, and the plans for new and smaller sessions.
 //!
 //! A command works out its result in memory, as a [`Session`](crate::Session). [`replace`] puts that in the place of
-//! the file that it came from and keeps a backup, which [`undo`] restores. [`write_new`] gives it a file of its own.
+//! the file that it came from and keeps a backup, which [`undo()`] restores. [`write_new`] gives it a file of its own.
 //! A [`Writer`] replaces or restores many sessions in one run.
 
 mod attributes;

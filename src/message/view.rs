@@ -2,8 +2,8 @@
 
 /// Declares a type that is a JSON value with typed accessors.
 ///
-/// As with `Path` and `OsStr`, the view adds nothing to the value that it wraps. So a borrowed value can be seen through
-/// a view for free, and fields that pisess does not know are kept, in their order.
+/// As with `Path` and `OsStr`, the view adds nothing to the value that it wraps. So a borrowed value can be seen
+/// through a view for free, and fields that pisess does not know are kept, in their order.
 macro_rules! json_view {
     ($(#[$docs:meta])* $name:ident) => {
         $(#[$docs])*

@@ -102,7 +102,8 @@ impl Job<'_> {
         Ok(())
     }
 
-    /// Counting all lines is a pass of its own, so it is made only if the rest could pass the limit at this piece's rate.
+    /// Counting all lines is a pass of its own, so it is made only if the rest could pass the limit at this piece's
+    /// rate.
     fn check_line_count(&self, piece: &Parsed, assembly: &mut Assembly) -> Result<(), String> {
         let pieces_left = self.piece_count - assembly.joined;
         let forecast = assembly.whole.table.rows.len() + piece.table.rows.len() * pieces_left;
@@ -128,7 +129,8 @@ impl Assembly {
     }
 }
 
-/// Each line that starts in `range`, with its offset and its line feed. One that is too long is cut just past the limit.
+/// Each line that starts in `range`, with its offset and its line feed. One that is too long is cut just past the
+/// limit.
 fn lines_starting_in(text: &[u8], range: Range<usize>) -> impl Iterator<Item = (usize, &[u8])> {
     let mut next_start = first_line_start(text, &range).unwrap_or(range.end);
     std::iter::from_fn(move || {

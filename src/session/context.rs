@@ -149,7 +149,8 @@ impl Session {
         kept
     }
 
-    /// For each row, whether the context of any leaf draws on it. This takes linear time, however many leaves there are.
+    /// For each row, whether the context of any leaf draws on it. This takes linear time, however many leaves there
+    /// are.
     pub(crate) fn in_any_context(&self) -> Vec<bool> {
         let depths = self.inherit(0u32, |above, _| above + 1);
         let mut uses = vec![UseFromBelow { is_unfolded: false, kept_from_depth: u32::MAX }; depths.len()];

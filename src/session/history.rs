@@ -40,7 +40,8 @@ impl Outline {
         self.is_prompt() || self.is_good_reply() || self.kind == Kind::ToolResult
     }
 
-    /// Whether Pi stops waiting for results when it comes to this message. A failed reply counts, though it is not sent.
+    /// Whether Pi stops waiting for results when it comes to this message. A failed reply counts, though it is not
+    /// sent.
     pub fn ends_a_batch(&self) -> bool {
         self.is_prompt() || self.kind == Kind::Assistant
     }

@@ -46,7 +46,8 @@ fn is_whole_png(bytes: &Bytes) -> bool {
     Png::from_bytes(bytes.clone()).is_ok_and(|png| png.chunk_by_type(*b"IEND").is_some())
 }
 
-/// The end marker is looked for only in the last scan. An embedded thumbnail has one too, and data may follow the real one.
+/// The end marker is looked for only in the last scan. An embedded thumbnail has one too, and data may follow the real
+/// one.
 fn is_whole_jpeg(bytes: &Bytes) -> bool {
     let Ok(jpeg) = Jpeg::from_bytes(bytes.clone()) else { return false };
     let Some(scan) = jpeg.segments().last().filter(|segment| segment.has_entropy()) else { return false };

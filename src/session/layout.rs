@@ -155,7 +155,8 @@ impl<F: Fn(RowId) -> bool> Layout<'_, F> {
     }
 
     fn queue_branches(&mut self, children: &[RowId], parent: Option<usize>, level: usize) {
-        // The main line is the active branch, or else the largest. That bounds the nesting by the logarithm of the size.
+        // The main line is the active branch, or else the largest. That bounds the nesting by the logarithm of the
+        // size.
         let weight = |child: &&RowId| (self.is_active[child.index()], self.sizes[child.index()]);
         let Some(&main) = children.iter().max_by_key(weight) else { return };
         self.pending.push(StraightRun { start: main, parent, level, opens_branch: false });

@@ -29,7 +29,8 @@ pub(crate) struct Recipient {
     pub model: String,
     /// Its limit on images in a request, where that is known apart from its name.
     pub images: Option<usize>,
-    /// Hold the history to the rules of the protocol's maker, whatever the server. A replay does, as it changes no file.
+    /// Hold the history to the rules of the protocol's maker, whatever the server. A replay does, as it changes no
+    /// file.
     pub is_held_to_protocol: bool,
 }
 

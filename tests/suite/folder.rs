@@ -318,7 +318,8 @@ fn move_overwrites_nothing_and_finishes_when_it_is_run_again() {
         assert_eq!(sandbox.names(&place("old", "")).len(), 3);
         std::fs::remove_file(&obstacle).unwrap();
         if name != "a.jsonl" && cfg!(unix) {
-            // As if an earlier run had rewritten the header, and been killed between linking this file and unlinking it.
+            // As if an earlier run had rewritten the header, and been killed between linking this file and unlinking
+            // it.
             let [old, new] = ["old", "new"].map(|project| json!(sandbox.path(project)).to_string());
             sandbox.write(
                 &place("old", "a.jsonl"),

@@ -298,7 +298,7 @@ fn a_lasting_fault_in_a_step_is_named_with_its_fix() {
 #[test]
 fn a_server_that_is_silent_or_absent_is_named() {
     let silent = Mock::start(|_| Answer::Silence);
-    replay(&recorded(), &silent, ANTHROPIC, "--last 1 --retries 0 --timeout 0.2").ends(1, "timed out");
+    replay(&recorded(), &silent, ANTHROPIC, "--last 1 --retries 0 --timeout 0.2").ends(1, "; --timeout waits longer");
     let closed = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
     recorded().run(&format!("replay s.jsonl --model m --base-url http://{closed}")).ends(2, "server is running");
 }

@@ -1,4 +1,5 @@
-//! Weighs the evidence that a server refuses something in the history, and reports the fault as strongly as that allows.
+//! Weighs the evidence that a server refuses something in the history, and reports the fault as strongly as that
+//! allows.
 //!
 //! The tables of limits only forecast. Where they disagree with what the session shows that the server accepted or
 //! refused, the session is right.

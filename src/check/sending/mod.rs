@@ -1,4 +1,5 @@
-//! What the rules about providers share: the record of what the server took and refused, and ways to change what is sent.
+//! What the rules about providers share: the record of what the server took and refused, and ways to change what is
+//! sent.
 //!
 //! A *place* here is the index of a message in the history that [`super::pass::Pass::history`] gives.
 

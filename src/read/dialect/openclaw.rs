@@ -1,4 +1,5 @@
-//! OpenClaw: the leaf that the user sees may differ from the entry that is appended under, and calls have many spellings.
+//! OpenClaw: the leaf that the user sees may differ from the entry that is appended under, and calls have many
+//! spellings.
 
 use serde_json::{Value, json};
 

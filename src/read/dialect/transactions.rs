@@ -1,4 +1,5 @@
-//! AgentHarness version 4: each line is a transaction, a list of writes. A write is an entry, some usage or a keyed value.
+//! AgentHarness version 4: each line is a transaction, a list of writes. A write is an entry, some usage or a keyed
+//! value.
 
 use foldhash::HashSet;
 use indexmap::IndexMap;

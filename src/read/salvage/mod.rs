@@ -9,8 +9,8 @@
 //! ```
 //!
 //! - [`breaks`] goes first, and takes out line breaks that were put into entries.
-//! - [`split`] then makes the segments. It follows each object with [`walk`], asks [`recognise`] whether the object is
-//!   an entry, and has [`tokens`] try a line that is whole but is not quite JSON.
+//! - [`mod@split`] then makes the segments. It follows each object with [`walk`], asks [`recognise`] whether the object
+//!   is an entry, and has [`tokens`] try a line that is whole but is not quite JSON.
 //! - [`start`] and [`end`] read one end of an entry whose other end is gone.
 //!
 //! All of this only reads bytes. `check::remains` decides which of the remains become entries again.
