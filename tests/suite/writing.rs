@@ -2,7 +2,9 @@
 
 use std::fs;
 
-use crate::support::grow::{Branches, Log, grow};
+#[cfg(unix)]
+use crate::support::grow::Log;
+use crate::support::grow::{Branches, grow};
 use crate::support::{Sandbox, fixture};
 
 fn crashed() -> (Sandbox, Vec<u8>) {
