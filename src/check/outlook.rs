@@ -1,13 +1,12 @@
 //! What the errors in a session cost the user, and what a repair gains.
 
-use foldhash::HashSet;
 use serde::Serialize;
 
 use super::rules::{bytes, header};
 use super::run::Run;
 use super::{Class, Severity};
 use crate::message::EntryType;
-use crate::read::row::{Kind, RowId};
+use crate::read::row::Kind;
 use crate::session::Session;
 use crate::words::{count, number};
 
@@ -128,7 +127,7 @@ fn has_a_line_that_its_owner_refuses(session: &Session) -> bool {
 fn lost_from_context(run: &Run) -> usize {
     let mended = &*run.session;
     let rows = mended.active_leaf().map(|leaf| mended.context_rows(leaf)).unwrap_or_default();
-    let stand_ins: HashSet<RowId> = run.notes.stand_ins.iter().filter_map(|id| mended.find(id)).collect();
+    let stand_ins = run.notes.stand_in_rows(mended);
     let with_a_stand_in = rows.iter().filter(|row| stand_ins.contains(row)).count();
 
     // Other lost messages have no stand-in, because no later entry names them. In version 1 that is all of them, so

@@ -95,6 +95,11 @@ impl Notes {
         }
     }
 
+    /// The rows that the stand-ins have in `session`.
+    pub fn stand_in_rows(&self, session: &Session) -> HashSet<RowId> {
+        self.stand_ins.iter().filter_map(|id| session.find(id)).collect()
+    }
+
     pub fn lost_within(&self, lines: RangeInclusive<u32>) -> bool {
         self.first_loss_within(lines).is_some()
     }

@@ -211,8 +211,7 @@ impl ModelFacts {
 
     /// On Anthropic's protocol, whether the model takes an effort and not a budget of tokens.
     pub fn thinks_adaptively(&self) -> bool {
-        self.compat(Compat::ForceAdaptiveThinking) == Some(true)
-            || self.compat(Compat::SupportsMidConvoEffort) == Some(true)
+        self.is_on(Compat::ForceAdaptiveThinking) || self.is_on(Compat::SupportsMidConvoEffort)
     }
 
     /// Fields to add to each request, such as `temperature`.
@@ -225,6 +224,11 @@ impl ModelFacts {
 impl ModelFacts {
     pub fn compat(&self, switch: Compat) -> Option<bool> {
         self.compat_field(switch.field()).as_bool()
+    }
+
+    /// For a switch that is off unless the model says otherwise.
+    pub fn is_on(&self, switch: Compat) -> bool {
+        self.compat(switch) == Some(true)
     }
 
     pub(super) fn compat_field(&self, name: &str) -> &Value {

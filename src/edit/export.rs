@@ -172,8 +172,8 @@ impl<'s> EntriesToCopy<'s> {
                 entry.set_first_kept_id(&session.id(kept));
             }
             let translation = translate::for_pi(session, row, entry);
-            for entry in &translation.entries {
-                copied.lines.push(Line::of_entry(entry, session.line(row)));
+            for entry in translation.entries {
+                copied.lines.push(translate::mended_line(entry, session.line(row)));
             }
             if let Some(type_name) = translation.set_aside {
                 copied.set_aside.push(type_name);

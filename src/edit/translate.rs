@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use crate::json;
 use crate::message::{Entry, EntryType, Message, Role};
 use crate::read::dialect;
+use crate::read::lines::Line;
 use crate::read::parser::parse_line;
 use crate::read::row::{Kind, RowFlags, RowId};
 use crate::session::limits::Api;
@@ -21,18 +22,21 @@ pub(super) struct Translation {
 
 /// Translates `entry`, which is the one at `row` with the id and the parent that it is to have.
 pub(super) fn for_pi(session: &Session, row: RowId, entry: Entry) -> Translation {
-    let mut translation = if session.dialect_traits().is_read_as_written() {
-        Translation { entries: vec![entry], set_aside: None }
-    } else {
-        from_another_dialect(session, row, entry)
-    };
-    for entry in &mut translation.entries {
-        let defects = parse_line(json::to_string(entry).as_bytes()).rows[0].defects;
-        if !defects.is_empty() {
-            shape::mend(entry, defects);
-        }
+    if session.dialect_traits().is_read_as_written() {
+        return Translation { entries: vec![entry], set_aside: None };
     }
-    translation
+    from_another_dialect(session, row, entry)
+}
+
+/// The line for a translated entry, with any shape mended that would make Pi exit.
+pub(super) fn mended_line(mut entry: Entry, number: u32) -> Line {
+    let text = json::to_string(&entry) + "\n";
+    let defects = parse_line(text.as_bytes()).rows[0].defects;
+    if defects.is_empty() {
+        return Line::New(text.into_bytes(), number);
+    }
+    shape::mend(&mut entry, defects);
+    Line::of_entry(&entry, number)
 }
 
 fn from_another_dialect(session: &Session, row: RowId, mut entry: Entry) -> Translation {

@@ -51,14 +51,14 @@ impl HistoryAdapter<'_> {
     fn adapt_message(&mut self, message: &mut Message) {
         let Some(mut blocks) = message.take_blocks() else { return };
         if self.target.blocks_images {
-            blocks = without_images(&blocks, BLOCKED_IMAGE);
+            blocks = without_images(blocks, BLOCKED_IMAGE);
         }
         let role = message.role();
         if role == Role::Assistant {
             self.adapt_reply(message, &mut blocks);
         } else if !self.target.facts.takes_images() {
             let placeholder = if role == Role::ToolResult { OMITTED_TOOL_IMAGE } else { OMITTED_IMAGE };
-            blocks = without_images(&blocks, placeholder);
+            blocks = without_images(blocks, placeholder);
         }
         message.set_content(blocks);
 

@@ -40,11 +40,11 @@ pub(super) fn convert_blocks(message: &Message, convert: impl Fn(&Block) -> Opti
 }
 
 /// The blocks, with one `placeholder` for each run of images.
-pub(super) fn without_images<'a>(blocks: impl IntoIterator<Item = &'a Block>, placeholder: &str) -> Vec<Block> {
+pub(super) fn without_images(blocks: impl IntoIterator<Item = Block>, placeholder: &str) -> Vec<Block> {
     let mut kept: Vec<Block> = Vec::new();
     for block in blocks {
         if block.kind() != BlockKind::Image {
-            kept.push(block.clone());
+            kept.push(block);
         } else if kept.last().is_none_or(|last| last.text_json() != placeholder) {
             kept.push(Block::text(placeholder));
         }

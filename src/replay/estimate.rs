@@ -72,14 +72,15 @@ pub(super) fn step_sizes(recording: &Recording) -> Vec<StepSize> {
         if !kind.is_spoken() || session.has(row, RowFlags::FAILED) {
             continue;
         }
-        if kind == Kind::Assistant {
-            sizes.push(StepSize { input: estimate_tokens(length), output: expected_output(session, Some(row)) });
-        }
         if kind == Kind::Compaction {
             length = context_length(recording, Some(row));
-        } else {
-            length += message_length(&session.message_of(session.load_entry(row)));
+            continue;
         }
+        let entry = session.load_entry(row);
+        if kind == Kind::Assistant {
+            sizes.push(StepSize { input: estimate_tokens(length), output: output_of(entry.message()) });
+        }
+        length += message_length(&session.message_of(entry));
     }
     if recording.options.mode == Mode::Rerun && has_unanswered_prompt(recording) {
         sizes.push(StepSize { input: estimate_tokens(length), output: USUAL_REPLY_TOKENS });
@@ -90,8 +91,11 @@ pub(super) fn step_sizes(recording: &Recording) -> Vec<StepSize> {
 /// The output tokens to expect of the new reply that stands beside `recorded`.
 pub(super) fn expected_output(session: &Session, recorded: Option<RowId>) -> u64 {
     let Some(row) = recorded else { return USUAL_REPLY_TOKENS };
-    let entry = session.load_entry(row);
-    let reply = entry.message();
+    output_of(session.load_entry(row).message())
+}
+
+/// The output tokens that a reply records, or else an estimate from its length.
+fn output_of(reply: &Message) -> u64 {
     match reply.output_tokens() {
         Some(tokens) if tokens > 0 => tokens,
         _ => estimate_tokens(counted_length(reply.content())),

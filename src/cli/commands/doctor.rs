@@ -48,7 +48,7 @@ enum DoctorFormat {
 pub fn run(app: &mut App, args: DoctorArgs) -> Outcome {
     let ui = app.ui;
     let environment = app.globals.environment()?;
-    let folder = app.globals.session_folder()?;
+    let folder = app.globals.session_folder(&environment)?;
     let setup = Setup::read(&args.provider, &environment, &folder);
     write_plan(ui, &setup, &args)?;
     let warnings: Vec<&str> = setup.targets.iter().filter_map(Target::caution).collect();

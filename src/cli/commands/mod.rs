@@ -75,8 +75,8 @@ impl GlobalArgs {
         Ok(environment)
     }
 
-    fn session_folder(&self) -> Outcome<SessionFolder> {
-        Ok(self.environment()?.session_folder(self.session_dir.as_deref())?)
+    fn session_folder(&self, environment: &Environment) -> Outcome<SessionFolder> {
+        Ok(environment.session_folder(self.session_dir.as_deref())?)
     }
 }
 

@@ -37,8 +37,9 @@ enum MoveFormat {
 
 pub fn run(app: &mut App, args: MoveArgs) -> Outcome {
     let ui = app.ui;
-    let folder = app.globals.session_folder()?.path;
-    let mut plan = Move::plan(&app.globals.environment()?, &folder, &args.old, &args.new)?;
+    let environment = app.globals.environment()?;
+    let folder = app.globals.session_folder(&environment)?.path;
+    let mut plan = Move::plan(&environment, &folder, &args.old, &args.new)?;
     if plan.sessions.is_empty() && plan.settled == 0 {
         return Err(Refusal::NoSessionOfProject { folder, project: plan.old }.into());
     }

@@ -33,14 +33,13 @@ pub fn write_stats_as_csv(ui: &Ui, totals: &UsageTotals) -> io::Result<()> {
             SheetCell::Number(format!("{:.6}", usage.cost)),
         ]);
     }
-    write_rows(ui, b',', rows)
+    write_rows(ui, rows)
 }
 
 /// Every sheet is written through this, so that no text escapes the guard against formulas.
-fn write_rows(ui: &Ui, delimiter: u8, rows: Vec<Vec<SheetCell>>) -> io::Result<()> {
+fn write_rows(ui: &Ui, rows: Vec<Vec<SheetCell>>) -> io::Result<()> {
     // The rows are gathered first because the `csv` crate would hide the kind of a failed write, such as a closed pipe.
-    let mut sheet =
-        WriterBuilder::new().delimiter(delimiter).quote_style(QuoteStyle::NonNumeric).from_writer(Vec::new());
+    let mut sheet = WriterBuilder::new().quote_style(QuoteStyle::NonNumeric).from_writer(Vec::new());
     for row in rows {
         sheet.write_record(row.into_iter().map(SheetCell::into_field))?;
     }

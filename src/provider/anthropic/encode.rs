@@ -132,7 +132,7 @@ fn thinking_fields(target: &Target, history: &[AnthropicTurn], max_tokens: u64) 
 
 fn adaptive_thinking_fields(target: &Target) -> Value {
     let mut thinking = json!({ "type": "adaptive", "display": "summarized" });
-    if target.facts.compat(Compat::SupportsMidConvoEffort) == Some(true) {
+    if target.facts.is_on(Compat::SupportsMidConvoEffort) {
         thinking["block_binding"] = json!({ "prefix_mismatch_behavior": "drop_block" });
     }
     let usual_effort = target.thinking.clamp(Thinking::Low, Thinking::High).name();
@@ -195,7 +195,7 @@ fn convert_thinking(target: &Target, block: &Block) -> Option<Value> {
         return Some(json!({ "type": "redacted_thinking", "data": block.signature_json(Signature::Thinking) }));
     }
     let signature = block.signature(Signature::Thinking);
-    if is_blank(signature) && target.facts.compat(Compat::AllowEmptySignature) != Some(true) {
+    if is_blank(signature) && !target.facts.is_on(Compat::AllowEmptySignature) {
         return as_text(block);
     }
     Some(json!({ "type": "thinking", "thinking": block.thinking_json(), "signature": signature }))
@@ -243,7 +243,7 @@ fn result_content(target: &Target, result: &ToolResult) -> Value {
     }
     if is_error {
         let mut text_only = Message::default();
-        text_only.set_content(without_images(message.blocks(), "(image attached after the tool results)"));
+        text_only.set_content(without_images(message.blocks().cloned(), "(image attached after the tool results)"));
         return text_only.joined_text().into();
     }
     let mut parts: Vec<Value> = message.blocks().filter_map(|block| convert_block(target, block)).collect();

@@ -36,7 +36,7 @@ pub(super) fn body(target: &Target, conversation: &Conversation, max_tokens: u64
     if vendor::takes_cache_key(target) {
         body["prompt_cache_key"] = conversation.cache_key.as_str().into();
     }
-    if !tools.is_empty() || target.facts.compat(Compat::RequiresToolsWithToolHistory) == Some(true) {
+    if !tools.is_empty() || target.facts.is_on(Compat::RequiresToolsWithToolHistory) {
         body["tools"] = tools.into();
     }
     if target.facts.can_reason() {

@@ -10,9 +10,9 @@ use crate::provider::Conversation;
 use crate::provider::content::{NO_OUTPUT, SentTurn, data_url, is_blank, message_from, result_text, text_part, turns};
 
 pub(super) fn convert(target: &Target, conversation: &Conversation) -> Vec<Value> {
-    let mut history = ChatHistory { target, messages: Vec::new(), ends_in_result: false };
+    let mut history = ChatHistory { target, messages: Vec::new() };
     if !conversation.system.is_empty() {
-        history.push(message_from(vendor::system_role(target), conversation.system.as_str()));
+        history.messages.push(message_from(vendor::system_role(target), conversation.system.as_str()));
     }
     for turn in turns(&conversation.messages) {
         match turn {
@@ -27,20 +27,9 @@ pub(super) fn convert(target: &Target, conversation: &Conversation) -> Vec<Value
 struct ChatHistory<'a> {
     target: &'a Target,
     messages: Vec<Value>,
-    ends_in_result: bool,
 }
 
 impl ChatHistory<'_> {
-    fn requires(&self, switch: Compat) -> bool {
-        self.target.facts.compat(switch) == Some(true)
-    }
-
-    /// Adds a message that is not a result.
-    fn push(&mut self, message: Value) {
-        self.messages.push(message);
-        self.ends_in_result = false;
-    }
-
     fn add_prompt(&mut self, prompt: &Message) {
         let content = match prompt.content() {
             Value::Array(_) => prompt.blocks().filter_map(convert_block).collect(),
@@ -50,11 +39,12 @@ impl ChatHistory<'_> {
     }
 
     fn add_user_content(&mut self, content: Value) {
-        if self.ends_in_result && self.requires(Compat::RequiresAssistantAfterToolResult) {
-            self.push(message_from("assistant", "I have processed the tool results."));
+        let ends_in_result = self.messages.last().is_some_and(|last| last["role"] == "tool");
+        if ends_in_result && self.target.facts.is_on(Compat::RequiresAssistantAfterToolResult) {
+            self.messages.push(message_from("assistant", "I have processed the tool results."));
         }
         if !content.as_array().is_some_and(Vec::is_empty) {
-            self.push(message_from("user", content));
+            self.messages.push(message_from("user", content));
         }
     }
 
@@ -63,11 +53,10 @@ impl ChatHistory<'_> {
         for result in results {
             let mut message = json!({ "role": "tool", "tool_call_id": result.call_id_json() });
             message["content"] = result_text(result, NO_OUTPUT).into();
-            if self.requires(Compat::RequiresToolResultName) {
+            if self.target.facts.is_on(Compat::RequiresToolResultName) {
                 message["name"] = result.tool_name_json().clone();
             }
             self.messages.push(message);
-            self.ends_in_result = true;
             images.extend(result.as_message().images().map(convert_image));
         }
         // A result can hold only text, so the images follow as if from the user.
@@ -82,7 +71,7 @@ impl ChatHistory<'_> {
         let texts = unless_blank(reply.blocks().map(Block::text_json));
         let thoughts = unless_blank(reply.blocks().map(Block::thinking_json));
         let calls: Vec<Value> = reply.calls().map(convert_call).collect();
-        let sends_thinking_as_text = !thoughts.is_empty() && self.requires(Compat::RequiresThinkingAsText);
+        let sends_thinking_as_text = !thoughts.is_empty() && self.target.facts.is_on(Compat::RequiresThinkingAsText);
         if texts.is_empty() && calls.is_empty() && !sends_thinking_as_text {
             return;
         }
@@ -102,13 +91,13 @@ impl ChatHistory<'_> {
         if vendor::needs_reasoning_content(self.target) && message.get("reasoning_content").is_none() {
             message["reasoning_content"] = "".into();
         }
-        self.push(message);
+        self.messages.push(message);
     }
 
     /// The content of a reply. With no text it is null, unless the server refuses that.
     fn reply_text(&self, texts: &[&str]) -> Value {
-        let refuses_null = self.requires(Compat::RequiresNonNullAssistantContent)
-            || self.requires(Compat::RequiresAssistantAfterToolResult);
+        let refuses_null = self.target.facts.is_on(Compat::RequiresNonNullAssistantContent)
+            || self.target.facts.is_on(Compat::RequiresAssistantAfterToolResult);
         if texts.is_empty() && !refuses_null { Value::Null } else { texts.concat().into() }
     }
 }

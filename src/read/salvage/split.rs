@@ -103,11 +103,11 @@ impl Splitter<'_> {
         while let Some(start) = next_object(text, at) {
             self.add_loose_text(at..start);
             let object = ObjectWalk::starting_at(text, start);
-            if let Some(entry) = entry_with_bad_tokens(text, &object) {
+            if let Some(entry) = self.whole_entry(text, &object).or_else(|| entry_with_bad_tokens(text, start)) {
                 at = entry.span.end;
                 self.segments.push(entry);
             } else if object.is_whole {
-                self.add_whole_object(text, &object);
+                self.add_other_object(text, &object);
                 at = object.span.end;
             } else {
                 at = self.add_torn_object(text, &object);
@@ -116,20 +116,26 @@ impl Splitter<'_> {
         self.add_loose_text(at..span.end);
     }
 
-    fn add_whole_object(&mut self, text: &[u8], object: &ObjectWalk) {
-        let span = object.span.clone();
-        let bytes = &text[span.clone()];
-        let entry = if !self.follows_remains(span.start) {
-            as_entry(bytes, Certainty::Plausible)
-        } else if is_nested(&text[span.end..]) {
-            None
-        } else {
-            as_entry(bytes, Certainty::Unmistakable)
-        };
-        if let Some(entry) = entry {
-            self.segments.push(Segment { span, kind: SegmentKind::Entry(entry) });
-            return;
+    /// The object as a segment, if it is whole and is an entry.
+    fn whole_entry(&self, text: &[u8], object: &ObjectWalk) -> Option<Segment> {
+        if !object.is_whole {
+            return None;
         }
+        let span = object.span.clone();
+        let needed = if !self.follows_remains(span.start) {
+            Certainty::Plausible
+        } else if is_nested(&text[span.end..]) {
+            return None;
+        } else {
+            Certainty::Unmistakable
+        };
+        let entry = as_entry(&text[span.clone()], needed)?;
+        Some(Segment { span, kind: SegmentKind::Entry(entry) })
+    }
+
+    /// Adds a whole object that is no entry.
+    fn add_other_object(&mut self, text: &[u8], object: &ObjectWalk) {
+        let span = object.span.clone();
         // An object with a `cwd` may be what is left of the header, which can be rebuilt from its fields.
         let fields = object.small_fields(text);
         if fields.cwd().is_some() {
@@ -248,19 +254,14 @@ fn is_start_of_an_entry(fields: &Entry, bytes: &[u8]) -> bool {
     fields.entry_type() == EntryType::Message && (has_id || memmem::find(bytes, br#""role""#).is_some())
 }
 
-/// The entry on the line that `object` begins, if a few tokens are all that is wrong with it.
-fn entry_with_bad_tokens(text: &[u8], object: &ObjectWalk) -> Option<Segment> {
-    let start = object.span.start;
+/// The entry on the line that begins at `start`, if a few tokens are all that is wrong with it.
+fn entry_with_bad_tokens(text: &[u8], start: usize) -> Option<Segment> {
     let begins_a_line = start == 0 || text[start - 1] == b'\n';
     if !begins_a_line {
         return None;
     }
     let line = text[start..].split(|&byte| byte == b'\n').next()?.trim_ascii_end();
     if !line.ends_with(b"}") {
-        return None;
-    }
-    let needs_no_guess = object.is_whole && as_entry(&text[object.span.clone()], Certainty::Plausible).is_some();
-    if needs_no_guess {
         return None;
     }
     let entry = as_entry(&retokenise(line)?, Certainty::Unmistakable)?;

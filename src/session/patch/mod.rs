@@ -54,6 +54,8 @@ pub(crate) struct Patch<'s> {
     boundaries: BTreeMap<RowId, RowId>,
     new_ids: HashSet<String>,
     last_appended_id: Option<String>,
+    /// The time that appended entries get. Finding it parses the last entry, so that is done once.
+    appended_time: Option<i64>,
 }
 
 impl<'s> Patch<'s> {
@@ -65,6 +67,7 @@ impl<'s> Patch<'s> {
             boundaries: BTreeMap::new(),
             new_ids: HashSet::default(),
             last_appended_id: None,
+            appended_time: None,
         }
     }
 
@@ -175,7 +178,9 @@ impl<'s> Patch<'s> {
             entry.set_id(&id);
             entry.set_parent_id(parent);
         }
-        entry.set_time(self.time_beside(self.session.entries().next_back()));
+        let time = self.appended_time.unwrap_or_else(|| self.time_beside(self.session.entries().next_back()));
+        self.appended_time = Some(time);
+        entry.set_time(time);
         json::merge(entry.json_mut(), body.into_json());
         self.appended.push(json::to_string(&entry).into_bytes());
         self.last_appended_id = Some(id.clone());

@@ -7,8 +7,6 @@
 //! 3. The last prompt above it.
 //! 4. The compaction itself, which then keeps nothing.
 
-use foldhash::HashSet;
-
 use super::LOST_BOUNDARY;
 use crate::check::pass::Pass;
 use crate::check::rules::header::WRONG_VERSION;
@@ -68,7 +66,7 @@ fn has_lost_its_boundary(pass: &Pass, compaction: RowId) -> bool {
 /// For each row, the landmarks on the path that ends there.
 fn landmarks_of_each_row(pass: &Pass) -> Vec<Landmarks> {
     let session = pass.session;
-    let stand_ins: HashSet<RowId> = pass.notes.stand_ins.iter().filter_map(|id| session.find(id)).collect();
+    let stand_ins = pass.notes.stand_in_rows(session);
     session.inherit(Landmarks::default(), |above, row| {
         let mut landmarks = *above;
         if session.kind(row) == Kind::User {

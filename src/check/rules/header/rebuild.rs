@@ -8,7 +8,6 @@
 
 use std::path::{Path, PathBuf};
 
-use serde_json::json;
 use uuid::Uuid;
 use xxhash_rust::xxh3::xxh3_128;
 
@@ -43,21 +42,19 @@ impl RebuiltHeader {
         };
 
         let version = version_of_entries(session.table());
-        let timestamp = time::iso(created.unwrap_or_default());
-        let mut header = json!({ "type": "session", "version": version, "id": id, "timestamp": timestamp, "cwd": cwd });
+        let mut header = Entry::header(version, &id, created.unwrap_or_default());
+        header.set_cwd(&cwd);
         // A header of version 1 states none.
         if version == 1 {
-            json::remove(&mut header, "version");
+            json::remove(header.json_mut(), "version");
         }
         // The other fields of the old header stay just as they were written.
-        if let Some(fields) = known.json().as_object() {
-            for (key, value) in fields {
-                if !matches!(key.as_str(), "type" | "version" | "id") {
-                    header[key] = value.clone();
-                }
+        for (key, value) in json::fields(known.json()) {
+            if !matches!(key.as_str(), "type" | "version" | "id") {
+                header.json_mut()[key] = value.clone();
             }
         }
-        RebuiltHeader { header: Entry::new(header), is_guess: real_id.is_none() || known.cwd().is_none() }
+        RebuiltHeader { header, is_guess: real_id.is_none() || known.cwd().is_none() }
     }
 }
 

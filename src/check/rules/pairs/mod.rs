@@ -12,7 +12,7 @@ pub(crate) use split::{SPLIT_BATCH, split_batch};
 pub(crate) use stray::{ORPHAN_RESULT, REPEATED_RESULT, stray_results};
 
 use crate::check::pass::Pass;
-use crate::read::row::{Kind, RowFlags, RowId};
+use crate::read::row::{Kind, RowId};
 use crate::session::Session;
 
 /// The most entries that are looked at between a result and its call. A result further off is never moved up to it.
@@ -33,6 +33,6 @@ fn stored_reply_with_call(pass: &Pass, place: usize) -> Option<RowId> {
     let history = pass.history();
     let call = history.outlines[place].calls.first()?;
     let reply = reply_above(pass, history.items[place].row)?;
-    let has_call = !session.has(reply, RowFlags::FAILED) && session.table().calls_of(session.row(reply)).contains(call);
+    let has_call = session.is_good_reply(reply) && session.table().calls_of(session.row(reply)).contains(call);
     has_call.then_some(reply)
 }

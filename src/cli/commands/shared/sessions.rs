@@ -18,7 +18,7 @@ pub fn locate(app: &App, name: &Path) -> Outcome<PathBuf> {
         && could_be_an_id(id)
         && name.symlink_metadata().is_err()
     {
-        let folder = app.globals.session_folder()?;
+        let folder = app.globals.session_folder(&app.globals.environment()?)?;
         return Ok(store::session_by_id(&folder.path, id)?);
     }
     Ok(name.to_owned())
@@ -39,7 +39,10 @@ pub fn open(app: &App, name: Option<&Path>) -> Outcome<Session> {
 pub fn open_with_report(app: &App, name: Option<&Path>, totals: Totals) -> Outcome<(Session, Report)> {
     let path = match name {
         Some(name) => locate(app, name)?,
-        None => store::continued_session(&app.globals.session_folder()?, &app.globals.environment()?.cwd)?,
+        None => {
+            let environment = app.globals.environment()?;
+            store::continued_session(&app.globals.session_folder(&environment)?, &environment.cwd)?
+        }
     };
     if path.is_dir() {
         return Err(Refusal::FolderForSession { folder: path }.into());
@@ -83,7 +86,7 @@ fn connect_standard_input(file: &mut Found) {
 }
 
 fn existing_session_folder(app: &App) -> Outcome<PathBuf> {
-    let folder = app.globals.session_folder()?;
+    let folder = app.globals.session_folder(&app.globals.environment()?)?;
     // If it cannot be told whether the folder exists, reading it will give the better message.
     if let Ok(false) = folder.path.try_exists() {
         return Err(Refusal::NoSessionFolder { folder: folder.path, chosen_by: folder.source }.into());

@@ -59,14 +59,21 @@ fn block_of(part: &Part, kind: Kind, length: Length) -> HtmlBlock {
         }
         Part::Thinking { text } => collapsed(format!("thinking: {}", part.gist()), text, length),
         Part::Call { arguments, .. } => collapsed(part.gist(), &arguments_text(arguments, Length::Full), length),
-        Part::Image { mime_type, data } => {
-            if RASTER_TYPES.contains(&mime_type.as_str()) && is_base64(data) {
-                HtmlBlock::Image(format!("data:{mime_type};base64,{data}"))
-            } else {
-                HtmlBlock::Output(part.gist())
-            }
-        }
+        Part::Image { .. } => image_of(part).unwrap_or_else(|| HtmlBlock::Output(part.gist())),
     }
+}
+
+pub fn images_of(view: &View) -> Vec<HtmlBlock> {
+    view.parts.iter().filter_map(image_of).collect()
+}
+
+/// `None` unless the part is an image that is safe to show.
+fn image_of(part: &Part) -> Option<HtmlBlock> {
+    let Part::Image { mime_type, data } = part else { return None };
+    if !RASTER_TYPES.contains(&mime_type.as_str()) || !is_base64(data) {
+        return None;
+    }
+    Some(HtmlBlock::Image(format!("data:{mime_type};base64,{data}")))
 }
 
 fn collapsed(summary: String, text: &str, length: Length) -> HtmlBlock {

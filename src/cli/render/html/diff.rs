@@ -6,7 +6,7 @@ use askama::Template;
 use pisess::diff::Change;
 use pisess::{RowId, View};
 
-use super::blocks::{HtmlBlock, blocks_of, class_of};
+use super::blocks::{HtmlBlock, blocks_of, class_of, images_of};
 use super::picture::{Picture, Stretch};
 use super::{Page, fill};
 use crate::cli::render::parallel::write_each;
@@ -77,10 +77,6 @@ impl HunkTemplate<'_> {
 
     /// A side with nothing to compare it to is shown as in a transcript. Otherwise the lines show all but its images.
     fn blocks(&self, view: &View) -> Vec<HtmlBlock> {
-        let mut blocks = blocks_of(view, Length::Short);
-        if self.hunk.entries.has_both_sides() {
-            blocks.retain(|block| matches!(block, HtmlBlock::Image(_)));
-        }
-        blocks
+        if self.hunk.entries.has_both_sides() { images_of(view) } else { blocks_of(view, Length::Short) }
     }
 }
